@@ -1,0 +1,1 @@
+"""Build and launch container images for LLM inference from YAML recipes."""
