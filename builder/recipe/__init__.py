@@ -1,0 +1,1 @@
+"""Recipes: their keys, inheritance and overrides."""

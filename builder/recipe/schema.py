@@ -1,0 +1,165 @@
+"""Every key of a recipe. docs/recipes.md is the reference for people."""
+
+import re
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal
+
+from msgspec import Meta, Struct
+
+from builder.documents import Location, Mapping, Node, Sequence, Size
+from builder.recipe.steps import Step
+from builder.recipe.values import (
+    Argument,
+    Count,
+    DeviceSelection,
+    DeviceSpec,
+    ImagePath,
+    JsonObject,
+    Limits,
+    Line,
+    ModelSpec,
+    MountSpec,
+    Name,
+    Port,
+    Variable,
+    Word,
+)
+
+FORMAT_VERSION = 1
+
+Proof = Literal["served", "rehearsed", "rendered", "unproven"]
+Platform = Annotated[
+    str, Meta(title="a platform such as linux/amd64", pattern=r"^linux/[a-z0-9]+(/v[0-9]+)?\Z")
+]
+Ulimit = Literal[
+    "core", "cpu", "data", "fsize", "locks", "memlock", "msgqueue", "nice",
+    "nofile", "nproc", "rss", "rtprio", "rttime", "sigpending", "stack",
+]  # fmt: skip
+
+
+class HardwareKeys(Struct, frozen=True):
+    """The accelerator that the recipe is written for."""
+
+    profile: Name | None = None
+    devices: DeviceSelection | None = None
+
+
+class Supports(Struct, frozen=True):
+    """What the image can run, for `imgkit check`. A key left out means unknown."""
+
+    architectures: tuple[Word, ...] = ()
+    cuda: Word | None = None
+    gfx: tuple[Word, ...] = ()
+
+
+class Image(Struct, frozen=True):
+    """How the image is built. The tag depends on this section alone."""
+
+    base: Word
+    name: Word | None = None
+    template: Line | None = None
+    platform: Platform | None = None
+    python: Word = "python3"
+    user: Word | None = None
+    keep: tuple[Name, ...] = ()
+    steps: tuple[Step, ...] = ()
+    env: dict[Variable, Line] = {}
+    prepend: dict[Variable, tuple[ImagePath, ...]] = {}
+    verify: tuple[str, ...] = ()
+    supports: Supports = Supports()
+
+
+class Model(Struct, frozen=True):
+    """The weights to serve. `shape` holds keys of config.json, for a check with no download."""
+
+    source: ModelSpec
+    path: ImagePath | None = None
+    shape: JsonObject = {}
+
+
+class Serve(Struct, frozen=True):
+    """The program that the container runs."""
+
+    server: Name
+    port: Port | None = None
+    name: Line | None = None
+    tensor_parallel: Count = 1
+    pipeline_parallel: Count = 1
+    args: dict[Word, Argument] = {}
+    command: tuple[str, ...] = ()
+    health: ImagePath | None = None
+    start_timeout: Count = 1200
+
+
+class Container(Struct, frozen=True):
+    """Container settings, on top of the target's. Null removes one of the target's."""
+
+    env: dict[Variable, str | None] = {}
+    secrets: tuple[Variable, ...] = ()
+    mounts: tuple[MountSpec, ...] | None = ()
+    devices: tuple[DeviceSpec, ...] | None = ()
+    groups: tuple[Word, ...] | None = ()
+    network: Name = "bridge"
+    privileged: bool = False
+    shm_size: Size | None = None
+    ipc: Literal["host", "private", "shareable"] | None = None
+    ulimits: dict[Ulimit, Limits] = {}
+    cap_add: tuple[Variable, ...] = ()
+    security_opt: tuple[Line, ...] = ()
+    user: Word | None = None
+    workdir: ImagePath | None = None
+
+
+class Parameter(Struct, frozen=True):
+    """A named input of a task."""
+
+    shorthand: ClassVar[str] = "default"
+
+    default: str | None = None
+    description: Line = ""
+
+
+class Task(Struct, frozen=True):
+    """A one-off job in the recipe's image."""
+
+    command: tuple[str, ...]
+    description: Line = ""
+    workdir: ImagePath | None = None
+    params: dict[Name, Parameter] = {}
+
+
+class RecipeKeys(Struct, frozen=True, kw_only=True):
+    """An imgkit recipe: an image, a model and the server that runs it."""
+
+    version: int
+    description: Line = ""
+    extends: Line | None = None
+    abstract: bool = False
+    proof: Proof = "unproven"
+    target: Name
+    hardware: HardwareKeys = HardwareKeys()
+    image: Image
+    model: Model | None = None
+    serve: Serve
+    container: Container = Container()
+    tasks: dict[Name, Task] = {}
+
+
+class Recipe(RecipeKeys, frozen=True, kw_only=True):
+    """A resolved recipe. `tree` holds its values as typed, each with the place it came from."""
+
+    name: str
+    path: Path
+    tree: Mapping
+
+    def where(self, key: str) -> Location:
+        """Where a key such as `image.steps[2].pip` was written, or else its nearest parent."""
+        node: Node = self.tree
+        for part in re.findall(r"[^.\[\]]+", key):
+            if isinstance(node, Mapping) and part in node.entries:
+                node = node.entries[part]
+            elif isinstance(node, Sequence) and part.isdigit():
+                node = node.items[int(part)]
+            else:
+                break
+        return node.at

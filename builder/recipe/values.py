@@ -1,0 +1,167 @@
+"""The small value types of a recipe, each with the spellings it accepts."""
+
+import json
+import re
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from builder.documents import Form, Mapping, Node, Scalar, Sequence, decode
+from builder.documents.decoding import mismatch, scalar_text
+from builder.documents.forms import local_path
+from builder.documents.nodes import to_json
+from builder.errors import InputError
+
+
+def _text(title: str, pattern: str) -> Meta:
+    return Meta(title=title, pattern=rf"^(?:{pattern})\Z")
+
+
+Line = Annotated[str, _text("one line of text", r"[^\x00-\x1f\x7f]*")]
+Word = Annotated[str, _text("one word", r"[^\x00-\x20\x7f]+")]
+Name = Annotated[str, _text("a name of letters, digits, '.', '_' and '-'", r"\w[\w.-]*")]
+Variable = Annotated[str, _text("a variable's name", r"[A-Za-z_][A-Za-z0-9_]*")]
+ImagePath = Annotated[str, _text("an absolute path", r"/[^\x00-\x1f\x7f]*")]
+Sha256 = Annotated[str, _text("64 hexadecimal digits", r"[0-9a-fA-F]{64}")]
+Commit = Annotated[str, _text("a full commit id, of 40 hexadecimal digits", r"[0-9a-f]{40}")]
+Url = Annotated[
+    str, _text("a URL with no password", r"[a-z][a-z0-9+]*://(?![^/@]*:[^/@]*@)[^\x00-\x20\x7f]+")
+]
+Count = Annotated[int, Meta(title="1 or more", ge=1)]
+Port = Annotated[int, Meta(title="a port, from 1 to 65535", ge=1, le=65535)]
+
+Selection = int | tuple[int, ...] | Literal["all"]
+"""Which accelerators to use: a count, their ids, or all of them."""
+
+
+def parse_selection(text: str) -> Selection | None:
+    """`all`, a count (`4`), or ids (`0,2`, `4-7`, and `3,` for one)."""
+    text = text.replace(" ", "")
+    if text == "all":
+        return "all"
+    if re.fullmatch(r"[1-9][0-9]{0,3}", text):
+        return int(text)
+    ids: list[int] = []
+    for part in text.removesuffix(",").split(","):
+        found = re.fullmatch(r"([0-9]{1,4})(?:-([0-9]{1,4}))?", part)
+        if found is None or int(found[2] or found[1]) < int(found[1]):
+            return None
+        ids += range(int(found[1]), int(found[2] or found[1]) + 1)
+    return tuple(ids) if len(set(ids)) == len(ids) and text != "0" else None
+
+
+SELECTION_HINT = "give a count (4), 'all', or distinct ids (0,2 or 4-7; '3,' for one)"
+
+
+def _read_selection(node: Node, key: str) -> Selection:
+    if isinstance(node, Sequence):
+        text = "".join(f"{scalar_text(item, key)}," for item in node.items)
+    else:
+        text = scalar_text(node, key)
+    selection = parse_selection(text)
+    if selection is None:
+        raise mismatch(node, key, "a choice of devices", SELECTION_HINT)
+    return selection
+
+
+def _read_argument(node: Node, key: str) -> bool | str | tuple[str, ...]:
+    if isinstance(node, Mapping):
+        return to_json(node)
+    if isinstance(node, Sequence):
+        return tuple(
+            scalar_text(item, key) if isinstance(item, Scalar) else to_json(item)
+            for item in node.items
+        )
+    if not node.quoted and node.text.lower() in ("true", "false"):
+        return node.text.lower() == "true"
+    return scalar_text(node, key)
+
+
+def _read_json_object(node: Node, key: str) -> dict[str, Any]:
+    if not isinstance(node, Mapping):
+        raise mismatch(node, key, "a map")
+    try:
+        return dict(json.loads(to_json(node)))
+    except ValueError:
+        raise InputError(f"'{key}' holds a number that is too long", where=node.at) from None
+
+
+def _read_limits(node: Node, key: str) -> tuple[int, int]:
+    text = scalar_text(node, key).replace("unlimited", "-1")
+    found = re.fullmatch(r"(-1|[0-9]{1,18})(?::(-1|[0-9]{1,18}))?", text)
+    if found is None:
+        raise mismatch(node, key, "a limit", "write a number, SOFT:HARD, or unlimited")
+    soft, hard = int(found[1]), int(found[2] or found[1])
+    if hard != -1 and not 0 <= soft <= hard:
+        raise mismatch(node, key, "a soft limit no higher than the hard one")
+    return soft, hard
+
+
+class Mount(Struct, frozen=True):
+    """A host path, or a named volume, inside the container."""
+
+    source: str
+    target: str
+    read_only: bool = False
+
+    @property
+    def is_volume(self) -> bool:
+        return not self.source.startswith("/")
+
+
+class _MountKeys(Struct, frozen=True):
+    source: Line
+    target: ImagePath
+    read_only: bool = False
+
+
+def _read_mount(node: Node, key: str) -> Mount:
+    if isinstance(node, Mapping):
+        keys = decode(node, _MountKeys, key)
+    else:
+        found = re.fullmatch(r"([^:\n]+):(/[^:\n]*)(?::(ro|rw))?", scalar_text(node, key))
+        if found is None:
+            fix = "for a path with a colon, write {source: …, target: …, read_only: true}"
+            raise mismatch(node, key, "SOURCE:/TARGET or SOURCE:/TARGET:ro", fix)
+        keys = _MountKeys(found[1], found[2], found[3] == "ro")
+    is_volume = re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", keys.source)
+    source = keys.source if is_volume else str(local_path(keys.source, node.at.folder))
+    return Mount(source, keys.target, keys.read_only)
+
+
+class Device(Struct, frozen=True):
+    """A device node on the host, and its path in the container."""
+
+    source: str
+    target: str
+
+
+def _read_device(node: Node, key: str) -> Device:
+    found = re.fullmatch(r"(/[^:\n]+)(?::(/[^:\n]+))?", scalar_text(node, key))
+    if found is None:
+        raise mismatch(node, key, "/dev/NAME or /dev/NAME:/dev/OTHER")
+    return Device(found[1], found[2] or found[1])
+
+
+def _read_model_source(node: Node, key: str) -> str:
+    from builder.recipe.source import parse_source
+
+    text = scalar_text(node, key)
+    is_remote = re.match(r"[A-Za-z][A-Za-z0-9+]+:/", text)
+    source = text if is_remote else str(local_path(text, node.at.folder))
+    try:
+        parse_source(source)
+    except InputError as error:
+        raise InputError(f"'{key}': {error.message}", where=node.at, fix=error.fix) from None
+    return source
+
+
+DeviceSelection = Annotated[
+    Selection, Form(_read_selection, {"type": ["integer", "string", "array"]})
+]
+Argument = Annotated[bool | str | tuple[str, ...], Form(_read_argument, {})]
+JsonObject = Annotated[dict[str, Any], Form(_read_json_object, {"type": "object"})]
+Limits = Annotated[tuple[int, int], Form(_read_limits, {"type": ["integer", "string"]})]
+MountSpec = Annotated[Mount, Form(_read_mount, {"type": ["string", "object"]})]
+DeviceSpec = Annotated[Device, Form(_read_device, {"type": "string"})]
+ModelSpec = Annotated[str, Form(_read_model_source, {"type": "string"})]

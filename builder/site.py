@@ -1,0 +1,67 @@
+"""The site file, imgkit.yaml: what differs between sites and never belongs in a recipe."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from builder.documents import LocalPath, load
+from builder.recipe.values import Name, Word
+
+FILE_NAME = "imgkit.yaml"
+
+
+class PipSettings(Struct, frozen=True):
+    index_url: Word | None = None
+    find_links: LocalPath | None = None
+    no_index: bool = False
+
+
+class Kubernetes(Struct, frozen=True):
+    """Names that differ between clusters, keyed by target or by hardware profile."""
+
+    resources: dict[Name, Word] = {}
+    schedulers: dict[Name, Word] = {}
+
+
+class Site(Struct, frozen=True):
+    version: int = 1
+    models_dir: LocalPath = Path("models")
+    registry: Word | None = None
+    mirrors: dict[Word, Word] = {}
+    pip: PipSettings = PipSettings()
+    ca_bundle: LocalPath | None = None
+    build_network: Name | None = None
+    host_root: LocalPath = Path("/")
+    kubernetes: Kubernetes = Kubernetes()
+
+
+def load_site(root: Path, environ: Mapping[str, str]) -> Site:
+    """The project's site file or else the user's, with the usual variables filling its gaps."""
+    home = Path(environ.get("HOME") or os.path.expanduser("~"))
+    config = Path(environ.get("XDG_CONFIG_HOME") or home / ".config")
+    candidates = (root / FILE_NAME, config / "imgkit" / FILE_NAME)
+    site = next((load(path, Site) for path in candidates if path.exists()), Site())
+    certificates = environ.get("PIP_CERT") or environ.get("SSL_CERT_FILE")
+    return replace(
+        site,
+        models_dir=root / site.models_dir,
+        pip=replace(site.pip, index_url=site.pip.index_url or environ.get("PIP_INDEX_URL") or None),
+        ca_bundle=site.ca_bundle or (Path(os.path.abspath(certificates)) if certificates else None),
+    )
+
+
+def mirrored(address: str, mirrors: Mapping[str, str]) -> str:
+    """`address` with its longest mirrored prefix replaced. A prefix ends where a name does."""
+    for prefix in sorted(mirrors, key=len, reverse=True):
+        stem = prefix.rstrip("/")
+        rest = address[len(stem) :]
+        if address.startswith(stem) and (rest[:1] in ("", "/", "@") or _is_tag(stem, rest)):
+            return mirrors[prefix].rstrip("/") + rest
+    return address
+
+
+def _is_tag(stem: str, rest: str) -> bool:
+    return rest.startswith(":") and "/" not in rest and "://" not in stem
