@@ -1,0 +1,139 @@
+"""Everything that reaches the terminal. Results go to stdout, and the rest to stderr."""
+
+import json
+import os
+import re
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Literal
+
+import click
+import msgspec
+
+from builder.errors import ImgkitError
+from builder.reporting import Reporter
+
+_ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_URL_PASSWORD = re.compile(r"(?<=://)([^/@\s:]*):[^/\s]*@")
+_lock = threading.Lock()
+
+
+def harmless(text: str) -> str:
+    """`text` without the colour codes of its author, and with control characters spelled out."""
+    text = _ESCAPE_SEQUENCE.sub("", text).replace("\r\n", "\n")
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def emit(text: str, *, end: str = "\n") -> None:
+    sys.stdout.write(harmless(text) + end)
+    sys.stdout.flush()
+
+
+def emit_document(text: str) -> None:
+    """A script or a file, byte for byte unless a terminal would act on its control characters."""
+    if sys.stdout.isatty():
+        emit(text, end="")
+    else:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
+        sys.stdout.buffer.flush()
+
+
+def emit_json(value: object) -> None:
+    text = json.dumps(msgspec.to_builtins(value, enc_hook=str), indent=2, ensure_ascii=False)
+    emit(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
+
+
+def emit_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """One line a row, so that `grep` works. A terminal gets its last column cut to fit."""
+    table = [[header.upper() for header in headers]]
+    table += [[" ".join(harmless(str(cell)).split()) for cell in row] for row in rows]
+    widths = [max(_width(row[column]) for row in table) for column in range(len(headers))]
+    room = os.get_terminal_size().columns if sys.stdout.isatty() else 0
+    for number, row in enumerate(table):
+        cells = (
+            cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)
+        )
+        line = "  ".join(cells).rstrip()
+        if sum(widths[:-1]) + 2 * len(widths) + 10 < room < len(line):
+            line = line[: room - 1] + "…"
+        click.echo(_styled(line, bold=True) if number == 0 else line)
+
+
+def _width(text: str) -> int:
+    from unicodedata import east_asian_width
+
+    return len(text) if text.isascii() else sum(1 + (east_asian_width(c) in "WF") for c in text)
+
+
+def _styled(text: str, color: str | None = None, *, bold: bool = False) -> str:
+    return text if os.environ.get("NO_COLOR") else click.style(text, fg=color, bold=bold)
+
+
+def say(text: str, label: str = "", color: str | None = None) -> None:
+    """A line on stderr, with an optional label such as `error:`."""
+    prefix = _styled(label, color, bold=True) + " " if label else ""
+    with _lock:
+        click.echo(prefix + _URL_PASSWORD.sub(r"\1:***@", harmless(text)), file=sys.stderr)
+
+
+def show_error(error: ImgkitError) -> None:
+    say(str(error), "error:", "red")
+    for line in error.details:
+        say(f"  | {line}")
+    if error.fix:
+        say(error.fix, "  fix:", "cyan")
+
+
+class Console(Reporter):
+    """Live progress on a terminal; plain lines in CI and in pipes."""
+
+    def __init__(self) -> None:
+        dumb = os.environ.get("CI") or os.environ.get("TERM") == "dumb"
+        self._live = None
+        if sys.stderr.isatty() and not dumb:
+            from builder.cli.live import LiveDisplay
+
+            self._live = LiveDisplay()
+
+    def note(self, text: str) -> None:
+        say(text)
+
+    def warn(self, text: str) -> None:
+        say(text, "warning:", "yellow")
+
+    def output(self, line: str) -> None:
+        if not (self._live and self._live.show_latest(harmless(line))):
+            say(f"  {line}")
+
+    @contextmanager
+    def activity(self, label: str) -> Iterator[None]:
+        say(label)
+        if self._live is None:
+            yield
+        else:
+            with self._live.task(harmless(label)):
+                yield
+
+    @contextmanager
+    def progress(
+        self, label: str, total: int, unit: Literal["bytes", "items"] = "items"
+    ) -> Iterator[Callable[[int], None]]:
+        if self._live is not None:
+            with self._live.task(harmless(label), total, unit) as advance:
+                yield advance
+            return
+        done = 0
+        counting = threading.Lock()
+
+        def report_quarters(amount: int) -> None:
+            nonlocal done
+            with counting:
+                before, done = done, done + amount
+                if total and 4 * done // total > 4 * before // total:
+                    say(f"{label}: {100 * done // total}%")
+
+        yield report_quarters
