@@ -1,0 +1,1 @@
+"""Accelerators: the ones imgkit knows by name, and the ones this host has."""
