@@ -1,0 +1,116 @@
+"""The whole order of applying a patch: receipt, version, edits, syntax, and only then the disk."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from .disk import Change, File, commit, sha256
+from .edits import stage_edit
+from .failure import PatchError
+from .locate import Target
+from .manifest import Manifest
+from .receipts import already_applied, read_receipts, receipt_change
+from .staging import Staging
+from .text import decode, quote_around, split_lines
+from .versions import in_range
+
+
+def plan(patch: Manifest, target: Target, earlier: Mapping[Path, File | None]) -> list[Change]:
+    _check_version(patch, target)
+    staging = Staging(target, earlier)
+    for edit in patch.edits:
+        stage_edit(staging, edit, patch.files)
+    changes = staging.changes()
+    if not changes:
+        raise PatchError(
+            "the patch changes nothing, and no receipt says that it was applied",
+            fix="if this version has the fix, drop the patch or narrow its `versions`",
+        )
+    for change in changes:
+        _check_syntax(change)
+    return changes
+
+
+def apply(patch: Manifest, target: Target, receipts: Path) -> list[Change]:
+    """Returns what changed: nothing, if a receipt shows that the patch is in place."""
+    if already_applied(patch, target, read_receipts(receipts)):
+        return []
+    changes = plan(patch, target, {})
+    commit([*changes, receipt_change(receipts, patch, target, changes)])
+    return changes
+
+
+def check(
+    patches: Sequence[Manifest], find: Callable[[Manifest], Target], receipts: Path | None
+) -> list[dict[str, Any]]:
+    """Tries each patch on top of those before it that fit, in memory. The results suit JSON."""
+    earlier: dict[Path, File | None] = {}
+    results = []
+    for patch in patches:
+        result: dict[str, Any] = {"patch": patch.name, "package": patch.package}
+        try:
+            target = find(patch)
+            result["package_version"] = target.version
+            if receipts and already_applied(patch, target, read_receipts(receipts)):
+                result["status"] = "already-applied"
+            else:
+                changes = plan(patch, target, earlier)
+                earlier.update((change.path, change.after) for change in changes)
+                result["status"] = "applies"
+                result["files"] = [
+                    {"file": name, "before": sha256(before), "after": sha256(after)}
+                    for name, _, before, after in changes
+                ]
+        except PatchError as error:
+            result["status"] = "failed"
+            result["error"] = {
+                key: getattr(error, key) for key in ("file", "message", "fix", "details")
+            }
+        results.append(result)
+    return results
+
+
+def _check_version(patch: Manifest, target: Target) -> None:
+    if patch.versions is None:
+        return
+    if target.version is None:
+        raise PatchError(
+            f"the patch is for {patch.package} {patch.versions}, but this copy states no version",
+            fix="use an installed copy, a wheel or an sdist, or remove `versions`",
+        )
+    if not in_range(target.version, patch.versions):
+        raise PatchError(
+            f"the patch is for {patch.package} {patch.versions}, but this is {target.version}",
+            fix="if this version needs the patch too, widen `versions`",
+        )
+
+
+def _check_syntax(change: Change) -> None:
+    if change.path.suffix != ".py" or change.after is None:
+        return
+    error = _syntax_error(change.after.data)
+    # A file that never compiled, such as a template, is not the patch's doing.
+    if error is None or (change.before and _syntax_error(change.before.data)):
+        return
+    line = getattr(error, "lineno", None)
+    python = ".".join(map(str, sys.version_info[:2]))
+    raise PatchError(
+        f"the result does not compile with Python {python}: {getattr(error, 'msg', error)}",
+        file=change.name,
+        fix="correct the new text; check its indentation first",
+        details=quote_around(split_lines(decode(change.after.data)), line, line) if line else (),
+    )
+
+
+def _syntax_error(source: bytes) -> Exception | None:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            compile(source, "<patched>", "exec", dont_inherit=True)
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        return error
+    return None
