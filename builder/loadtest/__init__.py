@@ -1,0 +1,1 @@
+"""A load test for any OpenAI-compatible server: prompts in, timed streams out, then figures."""
