@@ -1,0 +1,1 @@
+"""Model weights: fetched from a store, verified, and recorded in a manifest."""

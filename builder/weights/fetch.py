@@ -1,0 +1,177 @@
+"""Fetch a model: list, keep what is good, check the disk, download, and write the manifest."""
+
+import errno
+import hashlib
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+
+from builder.documents import format_size
+from builder.errors import HostError, InputError, WorkError
+from builder.recipe.source import ModelSource
+from builder.reporting import SILENT, Reporter
+from builder.weights.catalogue import Catalogue, open_store, read_catalogue
+from builder.weights.download import already_there, download
+from builder.weights.folder import Folder, locked
+from builder.weights.layout import shard_problem
+from builder.weights.manifest import VERSION, FileRecord, Manifest, State, state
+from builder.weights.parallel import in_parallel
+from builder.weights.store import RemoteFile, Store
+
+_SPARE_SPACE = 16 << 20  # for the journal, the manifest and the file system's own records
+_LARGEST_EDITABLE = 32 << 20
+
+
+class Fetched(msgspec.Struct, frozen=True):
+    folder: Path
+    commit: str | None  # None for a local folder that imgkit did not fetch
+    files: int
+    bytes: int
+    downloaded: int = 0  # the size of the files that were not already there
+
+
+def fetch(
+    source: ModelSource,
+    models_dir: Path,
+    *,
+    environ: Mapping[str, str],
+    mirrors: Mapping[str, str],
+    ca_bundle: Path | None,
+    commit: str | None = None,
+    update: bool = False,
+    reporter: Reporter = SILENT,
+) -> Fetched:
+    """Make the source's folder complete, at `commit` if a lock gives one.
+
+    A complete folder is returned without the network, unless `update` asks the store for news.
+    """
+    before = state(source, models_dir, commit)
+    if source.scheme == "local" and not before.complete:
+        raise InputError(before.reason, where=before.folder, fix=before.fix)
+    if source.scheme == "local" or (before.complete and not update):
+        return _as_found(before)
+    if before.manifest and source.scheme == "hf" and not update:
+        commit = commit or before.manifest.commit  # a repair must not become an upgrade
+    with open_store(source, environ, mirrors, ca_bundle) as store:
+        with reporter.activity(f"Listing {source}"):
+            catalogue = read_catalogue(source, store, commit)
+        try:
+            with locked(before.folder, reporter) as folder:
+                now = state(source, models_dir, catalogue.commit)
+                if now.complete:
+                    return _as_found(now)
+                _describe(source, catalogue, reporter)
+                return _fill(folder, source, store, catalogue, reporter)
+        except OSError as error:
+            raise _disk_failure(error, before.folder) from None
+
+
+def resolve_commit(
+    source: ModelSource,
+    *,
+    environ: Mapping[str, str],
+    mirrors: Mapping[str, str],
+    ca_bundle: Path | None,
+) -> str | None:
+    """What a lock records: the Hub's commit, a hash of another store's listing, or None."""
+    if source.scheme == "local":
+        return None
+    with open_store(source, environ, mirrors, ca_bundle) as store:
+        return read_catalogue(source, store, None).commit
+
+
+def _fill(
+    folder: Folder, source: ModelSource, store: Store, catalogue: Catalogue, reporter: Reporter
+) -> Fetched:
+    kept = _keep_what_is_good(folder, store, catalogue.files, reporter)
+    # Largest first, so that no long download starts when the others are done.
+    wanted = sorted((f for f in catalogue.files if f.path not in kept), key=lambda f: -f.size)
+    folder.drop_partials(keep=wanted)
+    _require_space(folder, wanted)
+    folder.begin()
+    folder.remove_all_but({file.path for file in catalogue.files})
+    _save_edits(folder, wanted, reporter)
+    with reporter.progress(f"Fetching {source.name}", _size(wanted), "bytes") as advance:
+        arrived = in_parallel(lambda f, tick: download(f, store, folder, tick), wanted, advance)
+    if len(catalogue.files) > 1 and (problem := shard_problem(folder.path)):
+        fix = "if an upload is under way, fetch again when it is done"
+        raise WorkError(f"the source is incomplete: {problem}", where=source, fix=fix)
+    records = tuple(sorted([*kept.values(), *arrived], key=lambda record: record.path))
+    manifest = Manifest(VERSION, str(source), catalogue.commit, records)
+    folder.finish(manifest)
+    if unhashed := [record for record in records if record.checked_by == "size"]:
+        reporter.warn(
+            f"the store has no usable hash for {_count(unhashed)}; only sizes were checked"
+        )
+    return Fetched(folder.path, manifest.commit, len(records), manifest.bytes, _size(wanted))
+
+
+def _describe(source: ModelSource, catalogue: Catalogue, reporter: Reporter) -> None:
+    reporter.note(f"{source}: {_count(catalogue.files)}")
+    if catalogue.skipped:
+        reporter.note(f"Skipping other formats and training output: {_count(catalogue.skipped)}")
+    has_config = any(file.path == "config.json" for file in catalogue.files)
+    if source.scheme in ("hf", "modelscope") and not has_config:
+        reporter.warn(f"{source} has no config.json, which most servers need")
+
+
+def _keep_what_is_good(
+    folder: Folder, store: Store, files: Sequence[RemoteFile], reporter: Reporter
+) -> dict[str, FileRecord]:
+    present = [file for file in files if folder.existing(file)]
+    if not present:
+        return {}
+    with reporter.progress("Checking what is already here", _size(present), "bytes") as advance:
+        found = in_parallel(lambda f, tick: already_there(f, store, folder, tick), present, advance)
+    kept = [record for record in found if record]
+    if kept:
+        reporter.note(f"Keeping {_count(kept)}")
+    return {record.path: record for record in kept}
+
+
+def _require_space(folder: Folder, wanted: Sequence[RemoteFile]) -> None:
+    begun = sum(path.stat().st_size for path in map(folder.partial, wanted) if path.exists())
+    needed, disk = _size(wanted) - begun + _SPARE_SPACE, shutil.disk_usage(folder.path)
+    if disk.total and needed > disk.free:  # some network file systems report no size at all
+        raise HostError(
+            f"the disk is too small: {format_size(needed)} needed, {format_size(disk.free)} free",
+            where=folder.path,
+            fix="free some space, or set models_dir in imgkit.yaml to a larger disk",
+        )
+
+
+def _save_edits(folder: Folder, wanted: Sequence[RemoteFile], reporter: Reporter) -> None:
+    """People edit config.json in place, for a longer context. That must not vanish in silence."""
+    for file in wanted:
+        path, known = folder.existing(file), folder.known.get(file.path)
+        if path is None or path.stat().st_size > _LARGEST_EDITABLE:
+            continue
+        if not known or known.sha256 != hashlib.sha256(path.read_bytes()).hexdigest():
+            saved = folder.set_aside(file.path)
+            reporter.warn(f"{file.path} differs from the store's; your copy is now {saved}")
+
+
+def _disk_failure(error: OSError, folder: Path) -> HostError:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        fix = "free some space and fetch again; what has arrived is kept"
+    else:
+        fix = "check this path, or set models_dir in imgkit.yaml to a folder you can write to"
+    where = error.filename2 or error.filename or folder
+    return HostError(f"cannot write the weights: {error.strerror or error}", where=where, fix=fix)
+
+
+def _as_found(found: State) -> Fetched:
+    if manifest := found.manifest:
+        return Fetched(found.folder, manifest.commit, len(manifest.files), manifest.bytes)
+    sizes = [path.stat().st_size for path in found.folder.iterdir() if path.is_file()]
+    return Fetched(found.folder, None, len(sizes), sum(sizes))
+
+
+def _size(files: Sequence[RemoteFile | FileRecord]) -> int:
+    return sum(file.size for file in files)
+
+
+def _count(files: Sequence[RemoteFile | FileRecord]) -> str:
+    return f"{len(files):,} file{'' if len(files) == 1 else 's'}, {format_size(_size(files))}"

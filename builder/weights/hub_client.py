@@ -1,0 +1,150 @@
+"""HTTP for the model hubs: who gets the token, resumable reads, and errors free of secrets."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import msgspec
+import requests
+import urllib3
+
+from builder.errors import WorkError
+from builder.recipe.source import ModelSource
+from builder.weights.checksums import CHUNK
+from builder.weights.network import checked_endpoint, checked_secret, connection_failure, host_of
+from builder.weights.store import TIMEOUT, Access, Stream, Transient, with_retries
+
+Answer = TypeVar("Answer")
+
+TOKEN_TO_MIRROR = "IMGKIT_TOKEN_TO_MIRROR"
+_LARGEST_ANSWER = 256 << 20
+_LONGEST_WAIT = 60  # seconds, whatever Retry-After asks for
+
+
+class Hub(msgspec.Struct, frozen=True):
+    """What differs between hubs."""
+
+    endpoints: tuple[str, ...]  # its own addresses, the default first; any other is a mirror
+    endpoint_variable: str
+    token_variable: str
+    token_cookie: str = ""
+    timeout_variable: str = ""
+
+
+class HubClient:
+    def __init__(
+        self,
+        hub: Hub,
+        source: ModelSource,
+        access: Access,
+        saved_token: Callable[[], str | None] = lambda: None,
+    ) -> None:
+        self.endpoint = checked_endpoint(
+            access.mirrored(access.setting(hub.endpoint_variable).rstrip("/") or hub.endpoints[0]),
+            f"{hub.endpoint_variable} or the mirror in imgkit.yaml",
+        )
+        self._hub, self._source, self._host = hub, source, host_of(self.endpoint)
+        self._verify = access.ca_file or True
+        patience = access.setting(hub.timeout_variable)
+        self._timeout = (int(patience) if patience.isdecimal() else 0) or TIMEOUT
+        self._trusted = self.endpoint in hub.endpoints or access.enabled(TOKEN_TO_MIRROR)
+        self._token = ""
+        if self._trusted:
+            token = access.setting(hub.token_variable) or saved_token() or ""
+            self._token = checked_secret(token, hub.token_variable)
+        self._session = requests.Session()
+        self._session.headers["User-Agent"] = "imgkit"
+
+    def close(self) -> None:
+        self._session.close()
+
+    def json(self, path: str, shape: type[Answer]) -> tuple[Answer, str]:
+        """An API's answer, and the query of its next page if it has one."""
+
+        def attempt() -> tuple[Answer, str]:
+            with self._get(path, {}, self._source) as response:
+                body = bytearray()
+                for chunk in response.iter_content(CHUNK):
+                    body += chunk
+                    if len(body) > _LARGEST_ANSWER:
+                        break
+                next_page = response.links.get("next", {}).get("url", "")
+            try:
+                # Only the query is followed: a mirror's links often point at the origin.
+                return msgspec.json.decode(body, type=shape), next_page.partition("?")[2]
+            except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+                raise WorkError(
+                    f"{self._host} did not answer as a model hub does: {error}",
+                    where=self._source,
+                    fix=f"check {self._hub.endpoint_variable}, the mirror and the proxy",
+                ) from None
+
+        return with_retries(attempt)
+
+    @contextmanager
+    def stream(self, path: str, start: int, name: str) -> Iterator[Stream]:
+        headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={start}-"} if start else {})
+        with self._get(path, headers, f"{self._source}: {name}") as response:
+            resumed = re.match(r"bytes (\d+)-", response.headers.get("Content-Range", ""))
+            yield Stream(int(resumed[1]) if resumed else 0, response.iter_content(CHUNK))
+
+    def sign_in_fix(self) -> str:
+        variable = self._hub.token_variable
+        if not self._trusted:
+            return (
+                f"set {variable}, and let {self._host} have it with "
+                f"`imgkit fetch --token-to-mirror` or {TOKEN_TO_MIRROR}=1"
+            )
+        if self._token:
+            return f"check that the token ({variable}) is valid and has access"
+        return f"set {variable} to a token that has access"
+
+    @contextmanager
+    def _get(
+        self, path: str, headers: dict[str, str], where: object
+    ) -> Iterator[requests.Response]:
+        try:
+            with self._session.get(
+                self.endpoint + path,
+                headers=headers,
+                auth=self._authorise if self._token else None,
+                stream=True,
+                timeout=self._timeout,
+                verify=self._verify,
+            ) as response:
+                if response.status_code not in (200, 206):
+                    raise self._refusal(response, where)
+                yield response
+        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+            fix = f"check the network, or name a mirror in {self._hub.endpoint_variable}"
+            raise connection_failure(error, self._host, where, fix) from None
+
+    def _authorise(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        # requests drops both headers when a redirect leads to another host.
+        request.headers["Authorization"] = f"Bearer {self._token}"
+        if self._hub.token_cookie:
+            request.headers["Cookie"] = f"{self._hub.token_cookie}={self._token}"
+        return request
+
+    def _refusal(self, response: requests.Response, where: object) -> WorkError:
+        status, code = response.status_code, response.headers.get("X-Error-Code")
+        answered = f"{host_of(response.url)} answered HTTP {status}"
+        if status in (408, 429) or status >= 500:
+            asked = response.headers.get("Retry-After", "")
+            wait = min(int(asked), _LONGEST_WAIT) if asked.isdecimal() else 0
+            return Transient(answered, where=where, wait=wait)
+        if code == "GatedRepo":
+            page = f"{self._hub.endpoints[0]}/{self._source.location}"
+            problem = "the model is gated"
+            fix = f"accept its terms at {page}, then {self.sign_in_fix()}"
+        elif code == "RevisionNotFound":
+            problem, fix = "there is no such revision", "check what follows the @, and imgkit.lock"
+        elif status in (401, 403, 404) and where is self._source:
+            problem = "the model does not exist, or is private"
+            fix = f"check its name and revision; if it is private, {self.sign_in_fix()}"
+        elif status in (401, 403):
+            problem, fix = "access is denied", self.sign_in_fix()
+        else:
+            problem, fix = "the request failed", "try again later, or from another mirror"
+        return WorkError(f"{problem} ({answered})", where=where, fix=fix)

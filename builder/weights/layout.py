@@ -1,0 +1,101 @@
+"""What a model's folder must hold, judged by its contents alone."""
+
+import os
+import re
+from pathlib import Path
+
+import msgspec
+
+from builder.weights.names import is_safe
+
+# In the order that loaders prefer them. Only the first format present has to be whole.
+_FORMATS = ("model.safetensors", "pytorch_model.bin", "model_state.pdparams")
+_WEIGHT_SUFFIXES = {".safetensors", ".bin", ".pt", ".pth", ".pdparams", ".gguf", ".onnx", ".npz"}
+_SHARD = re.compile(r"(.+)-\d{5}-of-(\d{5,6})(\.\w+)")
+_LARGEST_JSON = 100 << 20  # the limit that safetensors sets on its own header
+
+
+class _Index(msgspec.Struct):
+    weight_map: dict[str, str]
+
+
+class _Tensor(msgspec.Struct):
+    data_offsets: tuple[int, int] = (0, 0)
+
+
+def model_problem(folder: Path) -> str | None:
+    """Why a folder that someone else filled cannot be served, if there is a reason."""
+    entries = sorted(folder.iterdir())
+    for entry in entries:
+        if entry.is_symlink() and (
+            os.readlink(entry).startswith(("/", "../")) or not entry.exists()
+        ):
+            return f"{entry.name} is a link that leaves the folder, so a container cannot follow it"
+    if not (folder / "config.json").is_file():
+        return "there is no config.json"
+    if problem := shard_problem(folder):
+        return problem
+    weights = [entry for entry in entries if entry.suffix in _WEIGHT_SUFFIXES and entry.is_file()]
+    if not weights:
+        return "there is no weights file beside config.json"
+    preferred = [file for file in weights if file.suffix == ".safetensors"] or weights
+    return next(filter(None, map(_file_problem, preferred)), None)
+
+
+def shard_problem(folder: Path) -> str | None:
+    """Which shard is absent, going by the index or else by the shards' own numbering."""
+    for name in _FORMATS:
+        if (folder / name).is_file():
+            return None
+        index = folder / f"{name}.index.json"
+        if index.is_file():
+            shards = _indexed_shards(index)
+            return _absent(shards, folder) if shards else f"{index.name} is not a valid index"
+    for name in sorted(os.listdir(folder)):
+        if (shard := _SHARD.fullmatch(name)) and "-00000-of-" not in name:
+            stem, count, suffix = shard.groups()
+            if not (folder / f"{stem}-00000-of-{count}{suffix}").exists():
+                numbers = range(1, int(count) + 1)
+                return _absent([f"{stem}-{n:05}-of-{count}{suffix}" for n in numbers], folder)
+    return None
+
+
+def _indexed_shards(index: Path) -> list[str]:
+    with index.open("rb") as file:
+        data = file.read(_LARGEST_JSON)
+    try:
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        shards = set(msgspec.json.decode(text, type=_Index).weight_map.values())
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return []
+    return sorted(shard.removeprefix("./") for shard in shards)
+
+
+def _absent(shards: list[str], folder: Path) -> str | None:
+    absent = [shard for shard in shards if not (is_safe(shard) and (folder / shard).is_file())]
+    if not absent:
+        return None
+    others = f" and {len(absent) - 1} more" if len(absent) > 1 else ""
+    return f"of {len(shards)} shards, {absent[0]}{others} cannot be found"
+
+
+def _file_problem(path: Path) -> str | None:
+    size = path.stat().st_size
+    if not size:
+        return f"{path.name} is empty"
+    with path.open("rb") as file:
+        start = file.read(64)
+        if start.startswith(b"version https://git-lfs"):
+            return f"{path.name} is a Git LFS pointer, not the weights (run `git lfs pull`)"
+        header_size = int.from_bytes(start[:8], "little")
+        if path.suffix != ".safetensors" or start[8:9] != b"{" or header_size > _LARGEST_JSON:
+            return None
+        file.seek(8)
+        header = file.read(header_size)
+    try:
+        tensors = msgspec.json.decode(header, type=dict[str, _Tensor | None])
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return f"{path.name} has a damaged header"
+    data_size = max((tensor.data_offsets[1] for tensor in tensors.values() if tensor), default=0)
+    whole = 8 + header_size + data_size
+    return f"{path.name} is cut short: {size:,} of {whole:,} bytes" if size < whole else None

@@ -1,0 +1,176 @@
+"""The record of a finished fetch, and what can be told about a folder without the network."""
+
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from builder.errors import InputError
+from builder.recipe.source import ModelSource
+from builder.reporting import SILENT, Reporter
+from builder.weights.checksums import Digest, Kind, read_chunks
+from builder.weights.layout import model_problem
+from builder.weights.names import RECORDS, is_safe
+from builder.weights.parallel import in_parallel
+
+VERSION = 1
+MANIFEST = f"{RECORDS}/manifest.json"
+DAMAGE_NOTE = f"{RECORDS}/damaged"  # left by a failed verification, until a fetch repairs it
+_LARGEST_MANIFEST = 256 << 20
+
+
+class FileRecord(msgspec.Struct, frozen=True):
+    path: str
+    size: int
+    sha256: str
+    store_id: str  # what the store called this content: a hash or an ETag
+    checked_by: Kind | Literal["size"]  # the strongest thing the store gave to compare with
+
+
+class Manifest(msgspec.Struct, frozen=True):
+    version: int
+    source: str
+    commit: str
+    files: tuple[FileRecord, ...]
+
+    @property
+    def bytes(self) -> int:
+        return sum(file.size for file in self.files)
+
+
+class State(msgspec.Struct, frozen=True):
+    status: Literal["complete", "partial", "missing"]
+    folder: Path
+    reason: str = ""
+    fix: str = ""
+    manifest: Manifest | None = None
+
+    @property
+    def complete(self) -> bool:
+        return self.status == "complete"
+
+
+class Damage(msgspec.Struct, frozen=True):
+    path: str
+    problem: str
+
+    def __str__(self) -> str:
+        return f"{self.path} {self.problem}"
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+class NewerManifest(InputError):
+    """The folder belongs to a later imgkit, so this one must leave it alone."""
+
+
+def read_manifest(folder: Path) -> Manifest | None:
+    """None if there is none. InputError if there is one that cannot be used."""
+    path = folder / MANIFEST
+    fix = "fetch the model again; files that are intact are kept"
+    try:
+        with path.open("rb") as file:
+            data = file.read(_LARGEST_MANIFEST)
+        version = msgspec.json.decode(data, type=_Versioned).version
+        if version > VERSION:
+            message = f"the manifest has version {version}, and this imgkit reads {VERSION}"
+            raise NewerManifest(message, where=path, fix="upgrade imgkit")
+        manifest = msgspec.json.decode(data, type=Manifest)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise InputError(f"cannot read the manifest: {error.strerror}", where=path) from None
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise InputError(f"the manifest is damaged: {error}", where=path, fix=fix) from None
+    if not manifest.files or not all(is_safe(file.path) for file in manifest.files):
+        raise InputError("the manifest lists no files, or unsafe names", where=path, fix=fix)
+    return manifest
+
+
+def state(source: ModelSource, models_dir: Path, commit: str | None = None) -> State:
+    """Whether the weights are all there (at `commit`, if given). Compares sizes, not hashes."""
+    folder = source.folder(models_dir)
+    try:
+        if source.scheme == "local":
+            return _local_state(folder)
+        return _fetched_state(folder, commit, fix=f"imgkit fetch {shlex.quote(str(source))}")
+    except OSError as error:
+        reason = f"cannot read {error.filename}: {error.strerror}"
+        return State("partial", folder, reason, "check the path and its permissions")
+
+
+def verify(folder: Path, reporter: Reporter = SILENT) -> list[Damage]:
+    """Hash every file again and return those that differ from the manifest. Changes nothing."""
+    manifest = read_manifest(folder)
+    if manifest is None:
+        raise InputError(
+            "there is no manifest to verify against",
+            where=folder,
+            fix="only a finished `imgkit fetch` writes one",
+        )
+
+    def check(file: FileRecord, advance: Callable[[int], None]) -> Damage | None:
+        digest = Digest(file.size)
+        try:
+            if damage := _size_damage(folder, file):
+                return damage
+            for chunk in read_chunks(folder / file.path, advance):
+                digest.update(chunk)
+        except OSError as error:
+            return Damage(file.path, f"cannot be read: {error.strerror}")
+        if digest.sha256 != file.sha256:
+            return Damage(file.path, "has changed: its SHA-256 is not the one recorded")
+        return None
+
+    with reporter.progress("Verifying", manifest.bytes, "bytes") as advance:
+        return [damage for damage in in_parallel(check, manifest.files, advance) if damage]
+
+
+def _fetched_state(folder: Path, commit: str | None, fix: str) -> State:
+    if not folder.is_dir() or not any(folder.iterdir()):
+        return State("missing", folder, "the weights have not been fetched", fix)
+    try:
+        manifest = read_manifest(folder)
+    except InputError as error:
+        return State("partial", folder, error.message, error.fix)
+    if manifest is None:
+        begun = (folder / RECORDS).exists()
+        reason = "a fetch has not finished" if begun else "no fetch has verified these files"
+        return State("partial", folder, reason, fix)
+    if commit and commit != manifest.commit:
+        reason = f"the folder is at {manifest.commit[:19]}, not at the locked {commit[:19]}"
+    elif (folder / DAMAGE_NOTE).exists():
+        reason = "the last verification found damage"
+    elif damage := next(filter(None, (_size_damage(folder, f) for f in manifest.files)), None):
+        reason = str(damage)
+    else:
+        return State("complete", folder, manifest=manifest)
+    return State("partial", folder, reason, fix, manifest)
+
+
+def _local_state(folder: Path) -> State:
+    if not folder.exists():
+        fix = "correct the path; a model on the Hub is written hf://ORG/NAME"
+        return State("missing", folder, "there is no such folder", fix)
+    if not folder.is_dir():
+        return State("missing", folder, "this is a file", "name the folder that holds config.json")
+    if (folder / RECORDS).is_dir():
+        fix = f"fetch or copy it again; if you changed it on purpose, remove its {RECORDS} folder"
+        return _fetched_state(folder, None, fix)
+    if problem := model_problem(folder):
+        return State("partial", folder, problem, "copy the whole model there, as real files")
+    return State("complete", folder)
+
+
+def _size_damage(folder: Path, file: FileRecord) -> Damage | None:
+    path = folder / file.path
+    if not path.is_file():
+        return Damage(file.path, "is missing")
+    size = path.stat().st_size
+    if size != file.size:
+        return Damage(file.path, f"has {size:,} bytes instead of {file.size:,}")
+    return None
