@@ -1,0 +1,150 @@
+"""The format of signature files, and loading ours together with a user's."""
+
+import os
+import re
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal
+
+from msgspec import Meta, Struct, field
+
+from builder.documents import Form, Node, load
+from builder.documents.decoding import mismatch, scalar_text
+from builder.documents.reading import display_path
+from builder.errors import InputError
+
+BUILT_IN = Path(__file__).with_name("signatures")
+PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}")
+
+# Likeliest first.
+Role = Literal["cause", "warning", "symptom", "wait", "step"]
+
+
+def _read_regex(node: Node, key: str) -> re.Pattern[str]:
+    try:
+        return re.compile(scalar_text(node, key), re.IGNORECASE | re.MULTILINE)
+    except (re.error, OverflowError, RecursionError) as error:
+        fix = f"{error}; put a backslash before a literal ( [ * + or ?"
+        raise mismatch(node, key, "a regular expression", fix) from None
+
+
+Regex = Annotated[re.Pattern[str], Form(_read_regex, {"type": "string"})]
+Phrase = Annotated[
+    str, Meta(title="a phrase of 3 to 200 characters on one line", pattern=r"^\S[^\r\n]{2,199}\Z")
+]
+Kind = Annotated[str, Meta(title="a name such as disk-full", pattern=r"^[\w.-]+\Z")]
+
+
+class Wording(Struct, frozen=True):
+    """One way in which a program says it. `text` is literal, which keeps the search fast."""
+
+    shorthand: ClassVar[str] = "text"
+
+    text: Phrase
+    also: Regex | None = field(default=None, name="with")
+    unless: Regex | None = None
+    near: Regex | None = None
+    unless_near: Regex | None = None
+
+    def fits_line(self, line: str) -> bool:
+        return _holds(line, self.also, self.unless)
+
+    def fits_among(self, surroundings: str) -> bool:
+        return _holds(surroundings, self.near, self.unless_near)
+
+
+def _holds(text: str, wanted: re.Pattern[str] | None, unwanted: re.Pattern[str] | None) -> bool:
+    return bool(not wanted or wanted.search(text)) and not (unwanted and unwanted.search(text))
+
+
+class Signature(Struct, frozen=True):
+    """A fault, the ways it is worded, and what to do about it."""
+
+    kind: Kind
+    match: tuple[Wording, ...]
+    cause: str
+    fix: str
+    role: Role = "cause"
+
+    def __post_init__(self) -> None:
+        if not self.match:
+            raise InputError("'match' is empty", fix="list a phrase from the log")
+        for name in PLACEHOLDER.findall(f"{self.cause} {self.fix}"):
+            if not all(wording.also and name in wording.also.groupindex for wording in self.match):
+                raise InputError(
+                    f"nothing fills in {{{name}}}",
+                    fix=f"capture it in each wording's 'with', as (?P<{name}>\\S+)",
+                )
+
+
+class SignatureFile(Struct, frozen=True):
+    version: int
+    signatures: tuple[Signature, ...] = ()
+    ready: tuple[Phrase, ...] = ()
+    progress: tuple[Phrase, ...] = ()
+    ignore: tuple[Regex, ...] = ()
+
+
+class Rule(Struct, frozen=True, eq=False):
+    """A wording, ready to be searched for in lower-cased bytes."""
+
+    needle: bytes
+    wording: Wording
+    signature: Signature
+
+
+class Catalog(Struct, frozen=True):
+    """Every file as one. When several `rules` fit a line, the earliest takes it."""
+
+    rules: tuple[Rule, ...]
+    ready: tuple[bytes, ...]
+    progress: tuple[bytes, ...]
+    ignore: tuple[re.Pattern[str], ...]
+
+
+def load_catalog(extra: Sequence[Path] = ()) -> Catalog:
+    """Our signatures behind those in the `extra` folders, which need not exist."""
+    theirs = [file for folder in extra for file in _read_folder(folder)]
+    ours = _built_in()
+    files = [*theirs, *ours]
+    return Catalog(
+        rules=(*_rules(theirs), *_rules(ours)),
+        ready=tuple(_needle(text) for file in files for text in file.ready),
+        progress=tuple(_needle(text) for file in files for text in file.progress + file.ready),
+        ignore=tuple(regex for file in files for regex in file.ignore),
+    )
+
+
+@cache
+def _built_in() -> list[SignatureFile]:
+    return _read_folder(BUILT_IN)
+
+
+def _read_folder(folder: Path) -> list[SignatureFile]:
+    try:
+        names = sorted(os.listdir(folder))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        raise InputError(f"cannot read it: {error.strerror}", where=display_path(folder)) from None
+    return [
+        load(folder / name, SignatureFile)
+        for name in names
+        if name.endswith((".yaml", ".yml")) and not name.startswith(".")
+    ]
+
+
+def _rules(files: Sequence[SignatureFile]) -> list[Rule]:
+    rules = [
+        Rule(_needle(wording.text), wording, signature)
+        for file in files
+        for signature in file.signatures
+        for wording in signature.match
+    ]
+    # A wording that asks for context outranks a bare one, whichever file it is in.
+    return sorted(rules, key=lambda rule: not (rule.wording.also or rule.wording.near))
+
+
+def _needle(text: str) -> bytes:
+    return text.encode().lower()

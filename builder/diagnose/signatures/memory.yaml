@@ -1,0 +1,166 @@
+# Running out of something: shared memory, device memory, host memory or disk.
+version: 1
+signatures:
+  - kind: shm-too-small
+    match:
+      - text: shared memory segment
+        with: Error while creating
+      - text: failed to extend /dev/shm
+        unless: retrying
+      - failed to create shared memory file
+      - insufficient shared memory
+      - out of shared memory
+      - exceeds /dev/shm size
+      - text: No space left on device
+        with: /dev/shm|/psm_|</torch_|shared.memory
+      - text: No space left on device
+        near: shared_memory\.py|multiprocessing/(synchronize|heap)\.py|SemLock|shm_open|NCCL WARN.*(fallocate|shm)
+        unless: ": '/|write /"
+      - text: posix_fallocate failed
+        with: NCCL
+    cause: The container's /dev/shm is too small for its workers to share memory.
+    fix: Give it more with `--set container.shm_size=16g`, or use the host's with `--set container.ipc=host`.
+
+  - kind: shm-too-small
+    role: symptom
+    match:
+      - text: Bus error
+        with: core dumped|Fatal Python error|signal|Bus error\s*$
+        unless: PCIe
+      - text: SIGBUS
+        with: signal|died|killed
+    cause: A process died of a bus error, which in a container usually means that /dev/shm filled up.
+    fix: Give it more with `--set container.shm_size=16g`, or use the host's with `--set container.ipc=host`.
+
+  - kind: kv-cache-too-small
+    match:
+      - text: that can be stored in KV cache
+        with: KV cache \((?P<tokens>\d+)\)
+      - text: estimated maximum model length is
+        with: model length is (?P<tokens>\d+)
+    cause: Beside the weights there is room for a KV cache of {tokens} tokens, less than one full context.
+    fix: Shorten the context with `--set serve.args.max-model-len={tokens}`, or raise serve.args.gpu-memory-utilization or serve.tensor_parallel.
+
+  - kind: kv-cache-too-small
+    match:
+      - larger than the maximum number of tokens that can be stored
+      - larger than the available KV cache memory
+    cause: The KV cache for one full context does not fit beside the weights.
+    fix: Lower serve.args.max-model-len, or raise serve.args.gpu-memory-utilization or serve.tensor_parallel. `imgkit check` says what fits.
+
+  - kind: kv-cache-too-small
+    match:
+      - No available memory for the cache blocks
+      - not enough GPU memory available to serve even a single token
+      - leaving none for the KV cache
+    cause: The weights, or another process on the same device, leave no memory for the KV cache.
+    fix: Pick free devices with `--devices`, or raise serve.args.gpu-memory-utilization or serve.tensor_parallel.
+
+  - kind: device-oom
+    match:
+      - CUDA out of memory
+      - HIP out of memory
+      - "CUDA error: out of memory"
+      - "HIP error: out of memory"
+      - Cuda failure 2 'out of memory'
+      - Cuda failure 'out of memory'
+      - hipErrorOutOfMemory
+      - CUBLAS_STATUS_ALLOC_FAILED
+      - text: Out of memory error on
+        with: error on (GPU|DCU|XPU)
+      - text: Failed to allocate
+        with: TDRV:.*(on ND ?\d|DEVICE memory)
+      - NCC_EOOM00
+      - NCC_EVRF009
+    cause: The accelerator ran out of memory.
+    fix: Lower serve.args.max-num-seqs (try 16) or serve.args.max-model-len, or split the model with a higher serve.tensor_parallel. `imgkit check` says what fits.
+
+  - kind: device-oom
+    match:
+      - text: on startup is less than
+        with: Free memory on device
+    cause: Another process already holds memory that the server wants to reserve.
+    fix: Stop it (`imgkit ps` lists ours), pick free devices with `--devices`, or lower serve.args.gpu-memory-utilization.
+
+  - kind: ray-oom-kill
+    match:
+      - text: killed due to memory pressure
+        unless: \b0 Workers \(tasks
+      - killed due to the node running low on memory
+      - ray.exceptions.OutOfMemoryError
+      - RayOutOfMemoryError
+    cause: Ray killed a worker because host memory, not device memory, was nearly full.
+    fix: Use a host with more memory or a lower serve.tensor_parallel. If the peak only lasts while loading, `--set container.env.RAY_memory_monitor_refresh_ms=0` turns Ray's monitor off.
+
+  - kind: host-oom
+    match:
+      - neuronx-cc was forcibly killed
+      - "[F137]"
+      - neuronx-cc failed with -9
+      - "Compile command returned: -9"
+    cause: The host ran out of memory while Neuron's compiler ran.
+    fix: Use an instance with more memory (inf2.8xlarge has eight times that of inf2.xlarge), or lower serve.args.max-model-len and serve.args.max-num-seqs.
+
+  - kind: host-oom
+    match:
+      - "DefaultCPUAllocator: can't allocate memory"
+      - "DefaultCPUAllocator: not enough memory"
+      - text: Cannot allocate memory
+        with: Errno 12|unable to mmap|os error 12
+      - "out of memory: Killed process"
+      - text: OOMKilled
+        unless: OOMKilled\W*false
+      - Fail to alloc memory of
+      - Killed signal terminated program
+    cause: The host, or the container's share of it, ran out of memory.
+    fix: Free memory or use a larger host. Each worker may load its own copy of the weights, so a lower serve.tensor_parallel can help.
+
+  - kind: host-oom
+    match:
+      - text: Too large swap space
+        unless: Possibly too large
+    cause: vLLM reserves host memory for swap on every worker, and this host has too little.
+    fix: Reserve none with `--set serve.args.swap-space=0`.
+
+  - kind: host-oom
+    role: symptom
+    match:
+      - text: Killed
+        with: (?-i:(^|\s)Killed\s*$|\d+ Killed\s)
+      - text: MemoryError
+        with: (^|\s)MemoryError\b
+      - std::bad_alloc
+      - "non-zero code: 137"
+      - "exit code: 137"
+      - exit code 137
+      - exited with code 137
+      - text: SIGKILL
+        with: (terminated with signal|Signal 9 \(|died with <Signals\.) ?SIGKILL
+      - text: "code: -9"
+        with: 'died, exit code: -9\b'
+    cause: A process was killed or refused memory. Most often the host, or the container's share of it, was full.
+    fix: Confirm it with `dmesg | grep -i oom`, then free memory or use a larger host. `imgkit check` estimates the need.
+
+  - kind: disk-full
+    match:
+      - text: No space left on device
+        with: register layer|tar file|/var/lib/(docker|containerd)|ApplyLayer|failed to extract
+    cause: The disk that holds the engine's images is full.
+    fix: Free or add space under the folder that `docker info -f '{{.DockerRootDir}}'` prints. A vendor's base can need 100 GB.
+
+  - kind: disk-full
+    match:
+      - text: No space left on device
+        unless: inotify
+      - Disk quota exceeded
+      - You don't have enough free space in
+      - ray.exceptions.OutOfDiskError
+    cause: A disk is full.
+    fix: Find it with `df -h`. For weights, point models_dir in imgkit.yaml at a larger disk and run `imgkit fetch` again; what is complete is kept.
+
+  - kind: disk-full
+    role: warning
+    match:
+      - Not enough free disk space to download
+    cause: A download was larger than the free disk space.
+    fix: Point models_dir in imgkit.yaml at a larger disk and run `imgkit fetch` again; what is complete is kept.
