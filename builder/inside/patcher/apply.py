@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import sys
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,7 +13,7 @@ from .locate import Target
 from .manifest import Manifest
 from .receipts import already_applied, read_receipts, receipt_change
 from .staging import Staging
-from .text import decode, quote_around, split_lines
+from .syntax import check_syntax
 from .versions import in_range
 
 
@@ -31,7 +29,7 @@ def plan(patch: Manifest, target: Target, earlier: Mapping[Path, File | None]) -
             fix="if this version has the fix, drop the patch or narrow its `versions`",
         )
     for change in changes:
-        _check_syntax(change)
+        check_syntax(change)
     return changes
 
 
@@ -87,30 +85,3 @@ def _check_version(patch: Manifest, target: Target) -> None:
             f"the patch is for {patch.package} {patch.versions}, but this is {target.version}",
             fix="if this version needs the patch too, widen `versions`",
         )
-
-
-def _check_syntax(change: Change) -> None:
-    if change.path.suffix != ".py" or change.after is None:
-        return
-    error = _syntax_error(change.after.data)
-    # A file that never compiled, such as a template, is not the patch's doing.
-    if error is None or (change.before and _syntax_error(change.before.data)):
-        return
-    line = getattr(error, "lineno", None)
-    python = ".".join(map(str, sys.version_info[:2]))
-    raise PatchError(
-        f"the result does not compile with Python {python}: {getattr(error, 'msg', error)}",
-        file=change.name,
-        fix="correct the new text; check its indentation first",
-        details=quote_around(split_lines(decode(change.after.data)), line, line) if line else (),
-    )
-
-
-def _syntax_error(source: bytes) -> Exception | None:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            compile(source, "<patched>", "exec", dont_inherit=True)
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        return error
-    return None

@@ -16,6 +16,7 @@ _GIT_HEADER = re.compile(
     r"|similarity index|dissimilarity index|index) (.*)"
 )
 _EPOCH = re.compile(r"\t(1970-01-01|1969-12-31) \d\d:\d\d:00(\.0+)? [-+]\d\d:?\d\d$")
+_NO_CONTENT = "0*$|e69d|473a"  # git's hashes for no file and for an empty one (SHA-1, SHA-256)
 _NO_FILE = "/dev/null"
 _REGENERATE = "make the diff again with `diff -u` or `git diff`; counts go wrong when it is edited"
 
@@ -53,6 +54,8 @@ def parse_diff(text: str) -> list[FileDiff]:
             files.append(_plain_file(reader))
         elif _HUNK.match(line):
             raise reader.error("this hunk follows no '---' and '+++' lines", _REGENERATE)
+        elif re.fullmatch(r"Only in .+: .+", line):
+            raise reader.error("the diff leaves out a new or deleted file", "use `diff -ruN`")
         elif line.startswith(("diff --cc ", "diff --combined ")):
             raise reader.error("a merge's combined diff cannot be applied", "diff two commits")
         else:
@@ -104,6 +107,8 @@ def _plain_file(reader: _Reader) -> FileDiff:
         name = re.sub("^[ab]/", "", new if created else old)
     else:
         # With two names, one is a backup or a draft of the other: x.py.orig, x.py.new.
+        if old.startswith("a/") and new.startswith("b/"):
+            old, new = old[2:], new[2:]
         name = _common_name(old, new) or (old if new.startswith(old) else new)
     return FileDiff(None if created else name, None if deleted else name, _hunks(reader))
 
@@ -132,7 +137,9 @@ def _git_file(reader: _Reader) -> FileDiff:
     new = None if "deleted file mode" in headers else new
     if not (old or new):
         raise PatchError("the diff names no file", line=first_line, fix=_REGENERATE)
-    if not hunks and old == new and "new mode" not in headers:
+    hashes = headers.get("index", "").partition(" ")[0].split("..")
+    has_content = not all(re.match(_NO_CONTENT, each) for each in hashes)
+    if not hunks and (has_content or (old == new and "new mode" not in headers)):
         raise reader.error("the diff ends before its first hunk", _REGENERATE)
 
     modes = [value for key, value in headers.items() if key.endswith("mode")]
@@ -180,8 +187,8 @@ def _hunks(reader: _Reader) -> list[Hunk]:
         # Other tools skip such lines as if they were prose, and so apply half a change.
         if reader.peek().startswith(("+", "-", " ")) and not (signature or reader.at_names()):
             raise reader.error("the hunk has more lines than its header counts", _REGENERATE)
-    if not hunks:
-        raise reader.error("expected a hunk, such as '@@ -1,3 +1,4 @@'", _REGENERATE)
+    if not hunks or reader.peek().startswith("@@"):
+        raise reader.error("expected a hunk's header, such as '@@ -1,3 +1,4 @@'", _REGENERATE)
     return hunks
 
 

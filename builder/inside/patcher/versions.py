@@ -42,6 +42,11 @@ def in_range(version: str, wanted: str) -> bool:
     return match is not None and all(_meets(_version(match), each) for each in parse_range(wanted))
 
 
+def without_suffix(version: str) -> str | None:
+    match = _VERSION.match(version.strip())
+    return match[0] if match else None
+
+
 def _parse_clause(text: str) -> Clause:
     clause = _CLAUSE.fullmatch(text)
     match = clause and _VERSION.fullmatch(clause[2])
