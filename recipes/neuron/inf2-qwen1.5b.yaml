@@ -1,0 +1,26 @@
+version: 1
+description: DeepSeek-R1-Distill-Qwen-1.5B on inf2.xlarge
+extends: neuron-vllm
+proof: rendered
+hardware: {profile: inf2.xlarge}
+
+model:
+  source: hf://deepseek-ai/DeepSeek-R1-Distill-Qwen-1.5B
+  shape:
+    architectures: [Qwen2ForCausalLM]
+    num_hidden_layers: 28
+    hidden_size: 1536
+    intermediate_size: 8960
+    num_attention_heads: 12
+    num_key_value_heads: 2
+    vocab_size: 151936
+    max_position_embeddings: 131072
+    tie_word_embeddings: false
+    torch_dtype: bfloat16
+
+serve:
+  args:
+    swap-space: 0  # Neuron never swaps, and vLLM would count 8 of the host's 16 GiB for it
+
+container:
+  shm_size: 8gb
