@@ -77,6 +77,14 @@ class Model(Struct, frozen=True):
     shape: JsonObject = {}
 
 
+class Ray(Struct, frozen=True):
+    """The Ray cluster, for a server that runs on one."""
+
+    port: Port = 6379
+    cpus: Count | None = None
+    join_timeout: Count = 300
+
+
 class Serve(Struct, frozen=True):
     """The program that the container runs."""
 
@@ -85,10 +93,11 @@ class Serve(Struct, frozen=True):
     name: Line | None = None
     tensor_parallel: Count = 1
     pipeline_parallel: Count = 1
-    args: dict[Word, Argument] = {}
+    args: dict[Word, Argument | None] = {}
     command: tuple[str, ...] = ()
     health: ImagePath | None = None
     start_timeout: Count = 1200
+    ray: Ray = Ray()
 
 
 class Container(Struct, frozen=True):
@@ -108,6 +117,7 @@ class Container(Struct, frozen=True):
     security_opt: tuple[Line, ...] = ()
     user: Word | None = None
     workdir: ImagePath | None = None
+    healthcheck: bool = True
 
 
 class Parameter(Struct, frozen=True):

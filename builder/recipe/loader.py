@@ -1,0 +1,138 @@
+"""From a name to a Recipe: the target's defaults, each ancestor, the file, then `--set`."""
+
+from collections.abc import Callable, Iterable
+from functools import reduce
+from pathlib import Path
+from typing import cast
+
+from msgspec.structs import asdict
+
+from builder.documents import Location, Mapping, Node, Scalar, decode, read_yaml
+from builder.documents.decoding import require_version
+from builder.documents.nodes import find, from_python, is_null
+from builder.errors import InputError
+from builder.project import Project
+from builder.recipe.merge import merge
+from builder.recipe.overrides import parse_override
+from builder.recipe.schema import FORMAT_VERSION, Recipe, RecipeKeys
+
+MAX_ANCESTORS = 32
+
+_NOT_INHERITED = ("abstract", "description", "extends", "proof")
+# What a parent may leave to its children.
+_BLANKS = {
+    "target": "cpu",
+    "image": {"base": "scratch"},
+    "model": {"source": "/"},
+    "serve": {"server": "command"},
+}
+
+TargetDefaults = Callable[[str, Location], dict[str, object]]
+
+
+class RecipeLoader:
+    """Reads each file once, however many recipes extend it."""
+
+    def __init__(self, project: Project, target_defaults: TargetDefaults) -> None:
+        self._project = project
+        self._target_defaults = target_defaults
+        self._documents: dict[Path, Mapping] = {}
+
+    def load(
+        self, reference: str, overrides: Iterable[str] = (), *, parents: bool = False
+    ) -> Recipe:
+        """With `parents`, an abstract recipe loads too, with blanks for the keys it lacks."""
+        path = self._project.recipe_file(reference)
+        files = self._lineage(path)
+        layers: list[Node] = [_heritable(self._document(file)) for file in files[:-1]]
+        layers.append(self._document(path))
+        layers += [parse_override(text, self._project.root) for text in overrides]
+        tree = self._merged(layers, self._document(path).at)
+        complete: Node = tree
+        if _is_abstract(tree):
+            if not parents:
+                raise InputError(
+                    f"'{path.stem}' is abstract: it is only a parent for other recipes",
+                    where=tree.entries["abstract"].at,
+                    fix=f"start one with `imgkit new NAME --from {path.stem}`",
+                )
+            complete = merge(from_python(_BLANKS, tree.at), tree)
+        keys = asdict(decode(complete, RecipeKeys))
+        if len(layers) > len(files) or not all(map(self._project.is_built_in, files)):
+            keys["proof"] = "unproven"
+        return Recipe(**keys, name=path.stem, path=path, tree=tree)
+
+    def _document(self, path: Path) -> Mapping:
+        if path not in self._documents:
+            document = read_yaml(path)
+            require_version(document, FORMAT_VERSION)
+            self._documents[path] = cast(Mapping, document)
+        return self._documents[path]
+
+    def _lineage(self, path: Path) -> list[Path]:
+        """The eldest ancestor first, and `path` last."""
+        files = [path]
+        while (parent := find(self._document(files[0]), "extends")) and not is_null(parent):
+            name = decode(parent, str, "extends")
+            file = self._project.recipe_file(name, child=files[0], where=parent.at)
+            if file in files:
+                circle = " -> ".join(each.stem for each in [*reversed(files), file])
+                raise InputError(
+                    f"recipes extend each other: {circle}", where=parent.at, fix="break the circle"
+                )
+            if len(files) > MAX_ANCESTORS:
+                raise InputError(
+                    f"'{path.stem}' has more than {MAX_ANCESTORS} ancestors",
+                    where=parent.at,
+                    fix="merge some of them",
+                )
+            files.insert(0, file)
+        return files
+
+    def _merged(self, layers: list[Node], at: Location) -> Mapping:
+        server = _last(layers, "serve", "server")
+        if server is None or server.text != "command":
+            layers = [_with_dashed_arguments(layer) for layer in layers]
+        start: Node = Mapping({}, at)
+        if target := _last(layers, "target"):
+            defaults = self._target_defaults(target.text, target.at)
+            start = from_python(defaults, Location(f"target {target.text}"))
+        return Mapping(cast(Mapping, reduce(merge, layers, start)).entries, at)
+
+
+def _last(layers: list[Node], *keys: str) -> Scalar | None:
+    values = (find(layer, *keys) for layer in reversed(layers))
+    return next((v for v in values if isinstance(v, Scalar) and not is_null(v)), None)
+
+
+def _is_abstract(tree: Mapping) -> bool:
+    stated = _last([tree], "abstract")
+    return stated is not None and decode(stated, bool, "abstract")
+
+
+def _heritable(document: Mapping) -> Mapping:
+    entries = {key: value for key, value in document.entries.items() if key not in _NOT_INHERITED}
+    return Mapping(entries, document.at)
+
+
+def _with_dashed_arguments(layer: Node) -> Node:
+    """`max_model_len` and `--max-model-len` both override `max-model-len`."""
+    serve, args = find(layer, "serve"), find(layer, "serve", "args")
+    if not (
+        isinstance(layer, Mapping) and isinstance(serve, Mapping) and isinstance(args, Mapping)
+    ):
+        return layer
+    dashed: dict[str, Node] = {}
+    for key, value in args.entries.items():
+        # What follows a dot is a key inside the flag's value, and is not ours to respell.
+        flag, dot, rest = key.lstrip("-").partition(".")
+        name = flag.replace("_", "-") + dot + rest
+        if name in dashed:
+            raise InputError(
+                f"duplicate key 'serve.args.{name}' (first at {dashed[name].at})",
+                where=value.at,
+                fix="keep one of the two spellings",
+            )
+        dashed[name] = value
+    serve = Mapping(serve.entries | {"args": Mapping(dashed, args.at)}, serve.at)
+    return Mapping(layer.entries | {"serve": serve}, layer.at)
