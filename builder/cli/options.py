@@ -1,0 +1,149 @@
+"""Arguments and flags that several commands share."""
+
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from builder.errors import ImgkitError, InputError
+from builder.launch.plan import LOOPBACK, LaunchOptions
+from builder.recipe.values import SELECTION_HINT, parse_selection
+from builder.workflows.workspace import Workspace
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
+Command = Callable[..., Any]
+
+
+def _workspace(context: click.Context) -> Workspace:
+    root = context.find_root()
+    if root.obj is None:
+        root.obj = Workspace(root.params.get("folder") or ".")
+    return root.obj  # type: ignore[no-any-return]
+
+
+def _decorated(function: Command, *decorators: Callable[[Command], Command]) -> Command:
+    for decorator in reversed(decorators):
+        function = decorator(function)
+    return function
+
+
+def complete_recipe(
+    context: click.Context, _: click.Parameter, typed: str
+) -> "list[CompletionItem]":
+    from click.shell_completion import CompletionItem
+
+    if "/" in typed:
+        return [CompletionItem(typed, type="file")]
+    try:
+        names = _workspace(context).project.recipe_names()
+    except ImgkitError:
+        return []
+    return [CompletionItem(name) for name in names if name.startswith(typed)]
+
+
+def pass_workspace(function: Command) -> Command:
+    """Passes the Workspace as the first argument."""
+
+    @functools.wraps(function)
+    def command(**arguments: Any) -> Any:
+        return function(_workspace(click.get_current_context()), **arguments)
+
+    return command
+
+
+def override_options(function: Command) -> Command:
+    """`--set` and `--base`, passed as `overrides`."""
+
+    @functools.wraps(function)
+    def command(*workspace: Workspace, sets: tuple[str, ...], base: str | None, **rest: Any) -> Any:
+        overrides = sets if base is None else (*sets, f"image.base={base}")
+        return function(*workspace, overrides=overrides, **rest)
+
+    return _decorated(
+        command,
+        click.option("--set", "sets", multiple=True, metavar="KEY=VALUE", help="Override a key."),
+        click.option("--base", metavar="IMAGE", help="Short for --set image.base=IMAGE."),
+    )
+
+
+name_argument = click.argument("reference", metavar="RECIPE", shell_complete=complete_recipe)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+def recipe_argument(function: Command) -> Command:
+    """RECIPE, `--set` and `--base`, passed as the loaded `recipe`."""
+
+    @functools.wraps(function)
+    def command(
+        *workspace: Workspace, reference: str, overrides: tuple[str, ...], **rest: Any
+    ) -> Any:
+        recipe = _workspace(click.get_current_context()).recipe(reference, overrides)
+        return function(*workspace, recipe=recipe, **rest)
+
+    return _decorated(command, name_argument, override_options)
+
+
+def launch_options(function: Command) -> Command:
+    """The flags that shape a launch, and what follows `--`, passed as `options`."""
+
+    @functools.wraps(function)
+    def command(*workspace: Workspace, **arguments: Any) -> Any:
+        flags = {name: arguments.pop(name) for name in LaunchOptions.__struct_fields__}
+        return function(*workspace, options=_parse_launch_flags(**flags), **arguments)
+
+    return _decorated(
+        command,
+        click.option("--bind", metavar="ADDRESS", help="Serve on this address, not on loopback."),
+        click.option("--port", type=click.IntRange(1, 65535), metavar="N", help="The host's port."),
+        devices_option,
+        hardware_option,
+        click.option(
+            "--node",
+            "nodes",
+            multiple=True,
+            metavar="ADDRESS,devices=N",
+            help="One of several nodes, the head first. Also takes engine=URL and interface=NAME.",
+        ),
+        click.argument("args", nargs=-1, metavar="[-- SERVER_ARGS]"),
+    )
+
+
+devices_option = click.option(
+    "--devices", metavar="N|IDS|all", help="A count, or ids such as 0,2 and 4-7."
+)
+hardware_option = click.option(
+    "--hardware", metavar="PROFILE[:COUNT]", help="Plan for this hardware, not for this host's."
+)
+
+
+def _parse_launch_flags(
+    bind: str | None,
+    port: int | None,
+    devices: str | None,
+    hardware: str | None,
+    nodes: tuple[str, ...],
+    args: tuple[str, ...],
+) -> LaunchOptions:
+    from builder.launch.nodes import parse_node
+
+    chosen = None if devices is None else parse_selection(devices)
+    if devices is not None and chosen is None:
+        raise InputError(f"cannot read '{devices}'", where="--devices", fix=SELECTION_HINT)
+    address = LOOPBACK if bind in (None, "localhost") else _ip_address(bind or "")
+    return LaunchOptions(address, port, chosen, hardware, tuple(map(parse_node, nodes)), args)
+
+
+def _ip_address(text: str) -> str:
+    import ipaddress
+
+    try:
+        return str(ipaddress.ip_address(text.strip("[]")))
+    except ValueError:
+        raise InputError(
+            f"'{text}' is not an IP address",
+            where="--bind",
+            fix="give one of the host's addresses, or 0.0.0.0 for all of them",
+        ) from None

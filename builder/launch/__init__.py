@@ -1,0 +1,1 @@
+"""From a recipe and its hardware to a LaunchPlan for each node. No engine is involved."""

@@ -1,0 +1,116 @@
+"""A LaunchPlan as a `docker run` line that any POSIX shell can run."""
+
+import re
+import shlex
+from collections.abc import Iterator
+
+from builder.launch.plan import Endpoint, Gpus, Launch, LaunchPlan
+from builder.recipe.values import Mount
+
+
+def docker_run_lines(launch: Launch, *, detach: bool = False) -> str:
+    """One command, or one labelled command for each node."""
+    if launch.plans[0].node is None:
+        return docker_run_line(launch.plans[0], detach=detach) + "\n"
+    return "\n".join(
+        f"# On {plan.node.address} ({'worker' if rank else 'head'})\n"
+        f"{docker_run_line(plan, detach=True)}\n"
+        for rank, plan in enumerate(launch.plans)
+        if plan.node
+    )
+
+
+def docker_run_line(plan: LaunchPlan, *, detach: bool = False) -> str:
+    start = ("docker", "run", *(["--detach"] if detach else []), "--init", "--name", plan.name)
+    groups = [start, *_options(plan), (plan.image,), *_by_flag(plan.command[1:])]
+    return " \\\n  ".join(" ".join(map(shell_word, group)) for group in groups)
+
+
+def shell_word(text: str) -> str:
+    """`text` as one word. Control characters are spelled out, so no terminal acts on them."""
+    pieces = re.split(r"([\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+)", text)
+    words = (
+        "\"$(printf '" + "".join(f"\\{byte:03o}" for byte in piece.encode()) + "')\""
+        if index % 2
+        else shlex.quote(piece)
+        for index, piece in enumerate(pieces)
+        if piece or len(pieces) == 1
+    )
+    return "".join(words)
+
+
+def _options(plan: LaunchPlan) -> Iterator[tuple[str, ...]]:
+    yield from (("--label", f"{name}={value}") for name, value in plan.labels.items())
+    if plan.network != "bridge":
+        yield "--network", plan.network
+    if plan.ip:
+        yield "--ip", plan.ip
+    if plan.endpoint and plan.endpoint.published:
+        yield "-p", _published(plan.endpoint)
+    if plan.gpus:
+        yield from _gpus(plan.gpus)
+    for device in plan.devices:
+        moved = device.source != device.target
+        yield "--device", f"{device.source}:{device.target}" if moved else device.source
+    yield from (("--group-add", group) for group in plan.groups)
+    if plan.privileged:
+        yield ("--privileged",)
+    yield from (("--cap-add", capability) for capability in plan.cap_add)
+    yield from (("--security-opt", option) for option in plan.security_opt)
+    if plan.ipc:
+        yield "--ipc", plan.ipc
+    if plan.shm_size:
+        yield "--shm-size", _size(plan.shm_size)
+    yield from (("--ulimit", f"{name}={s}:{h}") for name, (s, h) in plan.ulimits.items())
+    if plan.user:
+        yield "--user", plan.user
+    if plan.workdir:
+        yield "--workdir", plan.workdir
+    if not plan.healthcheck:
+        yield ("--no-healthcheck",)
+    yield from (("--mount", _mount(mount)) for mount in plan.mounts)
+    yield from (("-e", f"{name}={value}") for name, value in plan.env.items())
+    yield from (("-e", name) for name in plan.secrets)
+    yield "--entrypoint", plan.command[0]
+
+
+def _published(endpoint: Endpoint) -> str:
+    host = f"[{endpoint.bind}]" if ":" in endpoint.bind else endpoint.bind
+    return f"{host}:{endpoint.host_port}:{endpoint.port}"
+
+
+def _gpus(gpus: Gpus) -> Iterator[tuple[str, ...]]:
+    if gpus.cdi:
+        yield from (("--device", name) for name in gpus.cdi_names)
+    elif isinstance(gpus.selection, tuple):
+        yield "--gpus", _csv("device=" + ",".join(map(str, gpus.selection)))
+    else:
+        yield "--gpus", str(gpus.selection)
+
+
+def _mount(mount: Mount) -> str:
+    kind = "volume" if mount.is_volume else "bind"
+    fields = [f"type={kind}", f"source={mount.source}", f"target={mount.target}"]
+    return ",".join(map(_csv, [*fields, *(["readonly"] if mount.read_only else [])]))
+
+
+def _csv(field: str) -> str:
+    """Docker reads `--mount` and `--gpus` as CSV."""
+    return '"' + field.replace('"', '""') + '"' if re.search('[,"\n]', field) else field
+
+
+def _size(size: int) -> str:
+    for shift, unit in ((30, "g"), (20, "m"), (10, "k")):
+        if size % (1 << shift) == 0:
+            return f"{size >> shift}{unit}"
+    return str(size)
+
+
+def _by_flag(words: tuple[str, ...]) -> list[tuple[str, ...]]:
+    """A line for each long flag and its values."""
+    lines: list[tuple[str, ...]] = []
+    for word in words:
+        if not lines or word.startswith("--"):
+            lines.append(())
+        lines[-1] += (word,)
+    return lines

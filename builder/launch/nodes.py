@@ -1,0 +1,73 @@
+"""Several nodes: the `--node` flag, and whether the cards add up."""
+
+import re
+from collections.abc import Sequence
+
+from builder.errors import InputError, suggest
+from builder.launch.plan import Node, is_loopback
+from builder.recipe.schema import Serve
+from builder.recipe.values import SELECTION_HINT, parse_selection
+
+_FORM = "write ADDRESS,devices=N[,engine=URL][,interface=NAME]"
+_KEYS = ("devices", "engine", "interface")
+
+
+def parse_node(text: str) -> Node:
+    # A comma before a digit belongs to a list of device ids.
+    address, *pairs = re.split(r",(?=[^\d,])", text)
+    settings: dict[str, str] = {}
+    for pair in pairs:
+        key, _, value = pair.strip().partition("=")
+        if key not in _KEYS:
+            raise InputError(f"unknown setting '{key}'", where="--node", fix=suggest(key, _KEYS))
+        if key in settings or not re.fullmatch(r"[!-~]+", value):
+            raise InputError(f"'{key}' needs one value", where="--node", fix=_FORM)
+        settings[key] = value
+    if not re.fullmatch(r"[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?", address):
+        raise InputError(
+            f"'{address}' is not an IPv4 address or a host name", where="--node", fix=_FORM
+        )
+    where = f"--node {address}"
+    if "devices" not in settings:
+        raise InputError("it does not say how many devices the node has", where=where, fix=_FORM)
+    devices = parse_selection(settings["devices"])
+    if devices is None:
+        raise InputError(
+            f"cannot read devices={settings['devices']}", where=where, fix=SELECTION_HINT
+        )
+    engine = settings.get("engine")
+    if engine and not engine.startswith(("ssh://", "tcp://", "unix://")):
+        raise InputError("an engine is ssh://USER@HOST or tcp://HOST:PORT", where=where, fix=_FORM)
+    return Node(address, devices, engine, settings.get("interface"))
+
+
+def check_nodes(nodes: Sequence[Node], counts: Sequence[int], serve: Serve) -> None:
+    addresses = [node.address for node in nodes]
+    for address in addresses:
+        if addresses.count(address) > 1:
+            raise InputError(f"{address} is given twice", where="--node", fix="name each node once")
+        if is_loopback(address) and not all(map(is_loopback, addresses)):
+            raise InputError(
+                f"the other nodes cannot reach {address}",
+                where="--node",
+                fix="give its address on the network that the nodes share",
+            )
+    tensor, pipeline, total = serve.tensor_parallel, serve.pipeline_parallel, sum(counts)
+    if total != tensor * pipeline:
+        fits = (
+            f"--set serve.pipeline_parallel={total // tensor}, or " if total % tensor == 0 else ""
+        )
+        raise InputError(
+            f"pipeline {pipeline} × tensor {tensor} takes {tensor * pipeline} devices, "
+            f"but the nodes have {' + '.join(map(str, counts))} = {total}",
+            where="--node",
+            fix=f"{fits}change devices=",
+        )
+    spans_equal_nodes = len(set(counts)) == 1 and tensor % counts[0] == 0
+    for node, count in zip(nodes, counts, strict=True):
+        if count % tensor and not spans_equal_nodes:
+            raise InputError(
+                f"{count} devices do not hold a whole number of tensor-parallel groups of {tensor}",
+                where=f"--node {node.address}",
+                fix=f"give each node a multiple of {tensor} devices",
+            )

@@ -1,0 +1,119 @@
+"""The LaunchPlan: one container, decided in full. Every output is written from it alone."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from builder.hardware.model import Hardware
+from builder.recipe.schema import Recipe
+from builder.recipe.values import Device, Mount, Selection
+
+RECIPE_LABEL = "imgkit.recipe"
+URL_LABEL = "imgkit.url"
+MODEL_LABEL = "imgkit.model"
+NODE_LABEL = "imgkit.node"
+
+LOOPBACK = "127.0.0.1"
+
+
+def is_loopback(address: str) -> bool:
+    return address.startswith("127.") or address in ("::1", "localhost")
+
+
+def http_url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+class Node(Struct, frozen=True):
+    """One host of several. The first is the head."""
+
+    address: str
+    devices: Selection
+    engine: str | None = None
+    interface: str | None = None
+
+
+class LaunchOptions(Struct, frozen=True):
+    """The flags that `run`, `check` and `export` share."""
+
+    bind: str = LOOPBACK
+    port: int | None = None
+    devices: Selection | None = None
+    hardware: str | None = None
+    nodes: tuple[Node, ...] = ()
+    args: tuple[str, ...] = ()
+
+
+class Gpus(Struct, frozen=True):
+    """NVIDIA cards, which the engine attaches itself: by its runtime, or by a CDI spec."""
+
+    selection: Selection
+    cdi: bool = False
+
+    @property
+    def cdi_names(self) -> tuple[str, ...]:
+        chosen = self.selection
+        ids = ("all",) if chosen == "all" else range(chosen) if isinstance(chosen, int) else chosen
+        return tuple(f"nvidia.com/gpu={each}" for each in ids)
+
+
+class Endpoint(Struct, frozen=True):
+    """The server listens on `port` in its container, and its host offers `bind`:`host_port`."""
+
+    port: int
+    bind: str
+    host_port: int
+    published: bool
+    health: str | None
+    model: str | None  # the served name, for a server that speaks OpenAI's API
+    api_key_variable: str | None
+    start_timeout: int
+
+    def url(self, host: str = LOOPBACK) -> str:
+        """`host` stands in for a wildcard address."""
+        return http_url(host if self.bind in ("0.0.0.0", "::") else self.bind, self.host_port)
+
+
+class Weights(Struct, frozen=True):
+    """A model's folder on the host, and where the container reads it."""
+
+    source: str
+    folder: Path
+    path: str
+
+
+class LaunchPlan(Struct, frozen=True, kw_only=True):
+    name: str
+    image: str
+    command: tuple[str, ...]  # the first word replaces the image's entrypoint
+    env: dict[str, str]
+    secrets: tuple[str, ...]  # names only
+    labels: dict[str, str]
+    mounts: tuple[Mount, ...]  # the weights among them
+    devices: tuple[Device, ...]
+    gpus: Gpus | None
+    device_ids: tuple[int, ...]  # the accelerators in use, however they are attached
+    groups: tuple[str, ...]
+    network: str
+    ip: str | None  # a fixed address on a user-defined network
+    ipc: str | None
+    shm_size: int | None
+    ulimits: dict[str, tuple[int, int]]
+    cap_add: tuple[str, ...]
+    security_opt: tuple[str, ...]
+    privileged: bool
+    user: str | None
+    workdir: str | None
+    healthcheck: bool  # False turns the image's own off
+    weights: Weights | None
+    endpoint: Endpoint | None  # None for a worker, and for a command that serves nothing
+    node: Node | None
+
+
+class Launch(Struct, frozen=True):
+    """One plan for each node, the head's first. `hardware` is None for the `cpu` target."""
+
+    recipe: Recipe
+    hardware: Hardware | None
+    plans: tuple[LaunchPlan, ...]
+    warnings: tuple[str, ...] = ()

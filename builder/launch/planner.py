@@ -1,0 +1,207 @@
+"""Puts the recipe, the target and the server together, once for each node."""
+
+import re
+from collections.abc import Sequence
+
+from builder.errors import InputError
+from builder.hardware.model import Hardware
+from builder.image.reference import slug
+from builder.launch import plan as labels
+from builder.launch.devices import device_ids, planned_hardware, selection
+from builder.launch.nodes import check_nodes
+from builder.launch.plan import Endpoint, Launch, LaunchOptions, LaunchPlan, Weights
+from builder.launch.secrets import refuse_written_secrets
+from builder.launch.servers import find_server
+from builder.launch.servers.base import Server, Serving
+from builder.launch.targets import find_target
+from builder.launch.targets.base import Attachment, Placement
+from builder.recipe.schema import Recipe
+from builder.recipe.source import parse_source
+from builder.recipe.values import Mount
+from builder.site import Site
+
+
+def container_name(recipe_name: str) -> str:
+    return f"imgkit-{slug(recipe_name)}"
+
+
+def plan_launch(
+    recipe: Recipe,
+    image: str,
+    site: Site,
+    options: LaunchOptions,
+    found: Sequence[Hardware | None] = (),
+) -> Launch:
+    """`found` is what was detected on each node; the rest is planned from a profile."""
+    server = find_server(recipe.serve.server, recipe.where("serve.server"))
+    _check_server(recipe, server, options)
+    refuse_written_secrets(recipe, options.args)
+    placements = _placements(recipe, site, options, found)
+    if options.nodes:
+        check_nodes(options.nodes, [len(each.ids) for each in placements if each], recipe.serve)
+    plans, warnings = [], []
+    for rank, placement in enumerate(placements):
+        plan, notes = _plan_node(recipe, image, site, options, server, placement, rank)
+        plans.append(plan)
+        warnings += notes
+    hardware = placements[0].hardware if placements[0] else None
+    return Launch(recipe, hardware, tuple(plans), tuple(warnings))
+
+
+def _check_server(recipe: Recipe, server: Server, options: LaunchOptions) -> None:
+    name = recipe.serve.server
+    if server.api_key_variable and recipe.model is None:
+        raise InputError(
+            f"the '{name}' server needs a model",
+            where=recipe.where("serve.server"),
+            fix="add model: {source: hf://ORG/NAME}",
+        )
+    if server.api_key_variable and recipe.serve.command:
+        raise InputError(
+            f"the '{name}' server has a command of its own",
+            where=recipe.where("serve.command"),
+            fix="use 'serve.args', or set 'serve.server' to command",
+        )
+    if not (recipe.serve.port or server.port) and (recipe.serve.health or options.port):
+        raise InputError(
+            "a health check or --port needs a port to serve on",
+            where=recipe.where("serve.health"),
+            fix="add 'serve.port'",
+        )
+    if options.nodes and not server.spans_nodes:
+        raise InputError(f"the '{name}' server runs on one node", fix="leave out --node")
+    if options.nodes and options.devices:
+        raise InputError("--devices does not go with --node", fix="give each node its devices=")
+
+
+def _placements(
+    recipe: Recipe, site: Site, options: LaunchOptions, found: Sequence[Hardware | None]
+) -> list[Placement | None]:
+    if find_target(recipe.target).attach is None:
+        if options.nodes or options.devices or options.hardware or recipe.hardware.profile:
+            raise InputError(
+                f"the '{recipe.target}' target has no devices to choose",
+                where=recipe.where("target"),
+                fix="leave out 'hardware', --hardware, --devices and --node",
+            )
+        return [None]
+    planned = planned_hardware(recipe, options)
+    placements: list[Placement | None] = []
+    for rank in range(len(options.nodes) or 1):
+        hardware = (found[rank] if rank < len(found) else None) or planned
+        if options.nodes:
+            chosen = options.nodes[rank].devices
+        else:
+            chosen = selection(recipe, options, hardware.profile)
+        ids = device_ids(chosen, hardware)
+        clustered = len(options.nodes) > 1
+        placements.append(Placement(recipe, hardware, chosen, ids, site.host_root, clustered))
+    return placements
+
+
+def _plan_node(
+    recipe: Recipe,
+    image: str,
+    site: Site,
+    options: LaunchOptions,
+    server: Server,
+    placement: Placement | None,
+    rank: int,
+) -> tuple[LaunchPlan, list[str]]:
+    container = recipe.container
+    attach = find_target(recipe.target).attach
+    attached = attach(placement) if attach and placement else Attachment()
+    node = options.nodes[rank] if options.nodes else None
+    # Ray's ports are not fixed, so they cannot be published from the default bridge.
+    network = "host" if node and container.network == "bridge" else container.network
+    weights = _weights(recipe, site)
+    model_name = recipe.serve.name or (parse_source(weights.source).name if weights else None)
+    endpoint = _endpoint(recipe, server, options, network, model_name)
+    start = server.start(
+        Serving(
+            recipe=recipe,
+            host=options.bind if network == "host" else "0.0.0.0",
+            port=endpoint and endpoint.port,
+            model_path=weights and weights.path,
+            model_name=model_name,
+            args={**attached.server_args, **recipe.serve.args},
+            extra_args=options.args,
+            device_count=len(placement.ids) if placement else 0,
+            nodes=options.nodes,
+            rank=rank,
+        )
+    )
+    endpoint = endpoint if rank == 0 else None
+    api_key = [server.api_key_variable] if server.api_key_variable else []
+    secrets = tuple(dict.fromkeys([*api_key, *container.secrets]))
+    env = attached.env | start.env | container.env
+    weights_mount = [Mount(str(weights.folder), weights.path, read_only=True)] if weights else []
+    own_mounts = () if container.mounts is None else (*attached.mounts, *container.mounts)
+    devices = () if container.devices is None else (*attached.devices, *container.devices)
+    groups = () if container.groups is None else (*attached.groups, *container.groups)
+    plan = LaunchPlan(
+        name=container_name(recipe.name) + (f"-node{rank}" if node else ""),
+        image=image,
+        command=(*attached.wrapper, *start.command),
+        env={name: value for name, value in env.items() if value is not None},
+        secrets=secrets,
+        labels=_labels(recipe, endpoint, node.address if node else None),
+        # The last mount or device for a path wins, so a recipe can move one of the target's.
+        mounts=tuple({mount.target: mount for mount in (*weights_mount, *own_mounts)}.values()),
+        devices=tuple({device.target: device for device in devices}.values()),
+        gpus=None if container.devices is None else attached.gpus,
+        device_ids=placement.ids if placement else (),
+        groups=tuple(dict.fromkeys(groups)),
+        network=network,
+        ip=node.address if node and network != "host" else None,
+        ipc=container.ipc,
+        shm_size=container.shm_size,
+        ulimits={name: container.ulimits[name] for name in sorted(container.ulimits)},
+        cap_add=tuple(dict.fromkeys(container.cap_add)),
+        security_opt=container.security_opt,
+        privileged=container.privileged,
+        user=container.user,
+        workdir=container.workdir,
+        healthcheck=container.healthcheck,
+        weights=weights,
+        endpoint=endpoint,
+        node=node,
+    )
+    return plan, list(start.warnings)
+
+
+def _weights(recipe: Recipe, site: Site) -> Weights | None:
+    if recipe.model is None:
+        return None
+    source = parse_source(recipe.model.source)
+    path = recipe.model.path or "/models/" + re.sub(r"[^\w.-]", "_", source.name)
+    return Weights(recipe.model.source, source.folder(site.models_dir), path)
+
+
+def _endpoint(
+    recipe: Recipe, server: Server, options: LaunchOptions, network: str, model_name: str | None
+) -> Endpoint | None:
+    port = recipe.serve.port or server.port
+    if port is None:
+        return None
+    host_port = options.port or port
+    return Endpoint(
+        port=host_port if network == "host" else port,
+        bind=options.bind,
+        host_port=host_port,
+        published=network not in ("host", "none"),
+        health=recipe.serve.health or server.health,
+        model=model_name if server.api_key_variable else None,
+        api_key_variable=server.api_key_variable,
+        start_timeout=recipe.serve.start_timeout,
+    )
+
+
+def _labels(recipe: Recipe, endpoint: Endpoint | None, address: str | None) -> dict[str, str]:
+    values = {
+        labels.RECIPE_LABEL: recipe.name,
+        labels.URL_LABEL: endpoint and labels.http_url(endpoint.bind, endpoint.host_port),
+        labels.MODEL_LABEL: endpoint and endpoint.model,
+        labels.NODE_LABEL: address,
+    }
+    return {name: value for name, value in values.items() if value}

@@ -1,0 +1,84 @@
+"""What a server is given, and what it gives back."""
+
+from collections.abc import Callable, Mapping
+
+from msgspec import Struct
+
+from builder.errors import InputError
+from builder.launch.plan import Node
+from builder.recipe.schema import Recipe
+
+Arguments = Mapping[str, bool | str | tuple[str, ...] | None]
+
+_SET_ELSEWHERE = {
+    "host": "use --bind",
+    "port": "use 'serve.port', or --port",
+    "model": "use 'model.source'",
+    "served-model-name": "use 'serve.name'",
+    "tensor-parallel": "use 'serve.tensor_parallel'",
+    "tensor-parallel-size": "use 'serve.tensor_parallel'",
+    "pipeline-parallel-size": "use 'serve.pipeline_parallel'",
+}
+
+
+class Serving(Struct, frozen=True, kw_only=True):
+    """One node's part of a launch, in the container's own paths and addresses."""
+
+    recipe: Recipe
+    host: str
+    port: int | None
+    model_path: str | None
+    model_name: str | None
+    args: Arguments  # the target's and the recipe's
+    extra_args: tuple[str, ...]  # what followed `--`
+    device_count: int
+    nodes: tuple[Node, ...] = ()  # empty on a single host
+    rank: int = 0
+
+
+class Start(Struct, frozen=True):
+    command: tuple[str, ...]
+    env: dict[str, str] = {}
+    warnings: tuple[str, ...] = ()
+
+
+class Server(Struct, frozen=True, kw_only=True):
+    """A server with an `api_key_variable` speaks OpenAI's API, and needs a model."""
+
+    start: Callable[[Serving], Start]
+    port: int | None = None
+    health: str | None = None
+    api_key_variable: str | None = None
+    spans_nodes: bool = False
+
+
+def flags(args: Arguments) -> tuple[str, ...]:
+    """True is a bare flag, false and null leave it out, and a list is several values."""
+    words: list[str] = []
+    for name, value in args.items():
+        flag = name if name.startswith("-") else f"--{name}"
+        if value is True:
+            words.append(flag)
+        elif isinstance(value, tuple):
+            words += [flag, *value]
+        elif isinstance(value, str):
+            words += [f"{flag}={value}"] if value.startswith("-") else [flag, value]
+    return tuple(words)
+
+
+def openai_flags(serving: Serving) -> tuple[str, ...]:
+    """The flags that vLLM names, and that our own servers take too."""
+    for name, fix in _SET_ELSEWHERE.items():
+        if serving.args.get(name):
+            where = serving.recipe.where(f"serve.args.{name}")
+            raise InputError(f"imgkit sets '--{name}' itself", where=where, fix=fix)
+        if any(word.partition("=")[0] == f"--{name}" for word in serving.extra_args):
+            raise InputError(f"imgkit sets '--{name}' itself", fix=fix)
+    return flags(
+        {
+            "model": serving.model_path,
+            "served-model-name": serving.model_name,
+            "host": serving.host,
+            "port": str(serving.port),
+        }
+    )

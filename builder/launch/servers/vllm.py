@@ -1,0 +1,59 @@
+"""vLLM's OpenAI server, on Ray where the recipe asks for it or there are several nodes."""
+
+from builder.launch.plan import LOOPBACK, is_loopback
+from builder.launch.servers.base import Server, Serving, Start, flags, openai_flags
+
+_EXECUTOR = "distributed-executor-backend"
+_RAY_CLUSTER = "/opt/imgkit/ray_cluster.py"
+
+
+def _start(serving: Serving) -> Start:
+    recipe = serving.recipe
+    serve = recipe.serve
+    args = {
+        "tensor-parallel-size": str(serve.tensor_parallel),
+        "pipeline-parallel-size": serve.pipeline_parallel > 1 and str(serve.pipeline_parallel),
+        **{name: value for name, value in serving.args.items() if value},
+        **({_EXECUTOR: "ray"} if serving.nodes else {}),
+    }
+    program = (recipe.image.python, "-m", "vllm.entrypoints.openai.api_server")
+    command = (*program, *openai_flags(serving), *flags(args), *serving.extra_args)
+    return _on_ray(serving, command) if args.get(_EXECUTOR) == "ray" else Start(command)
+
+
+def _on_ray(serving: Serving, server: tuple[str, ...]) -> Start:
+    ray = serving.recipe.serve.ray
+    node = serving.nodes[serving.rank] if serving.nodes else None
+    address = node.address if node else LOOPBACK
+    env = {"VLLM_HOST_IP": address}
+    if node and node.interface:
+        env |= {"NCCL_SOCKET_IFNAME": node.interface, "GLOO_SOCKET_IFNAME": node.interface}
+    program = (serving.recipe.image.python, _RAY_CLUSTER)
+    settings = flags(
+        {
+            "address": address,
+            "gpus": str(serving.device_count),
+            "cpus": ray.cpus is not None and str(ray.cpus),
+            "timeout": str(ray.join_timeout),
+        }
+    )
+    if serving.rank > 0:
+        head = f"{serving.nodes[0].address}:{ray.port}"
+        return Start((*program, "worker", *settings, "--head", head), env)
+    workers = (word for worker in serving.nodes[1:] for word in ("--expect", worker.address))
+    command = (*program, "head", *settings, "--port", str(ray.port), *workers, "--", *server)
+    return Start(command, env, _open_ports(serving, address))
+
+
+def _open_ports(serving: Serving, address: str) -> tuple[str, ...]:
+    risk = "whoever reaches them can run code"
+    if not is_loopback(address):
+        return (f"Ray's ports are open on every node and {risk}: use a private network",)
+    if serving.recipe.container.network == "host":
+        return (f"Ray opens some ports on all of this host's addresses, and {risk}: firewall them",)
+    return ()
+
+
+VLLM = Server(
+    start=_start, port=8000, health="/health", api_key_variable="VLLM_API_KEY", spans_nodes=True
+)

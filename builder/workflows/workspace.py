@@ -1,0 +1,88 @@
+"""A project, its site and its environment: the inputs that every plan is made from."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from builder.errors import InputError
+from builder.hardware.model import Hardware
+from builder.launch.plan import Launch, LaunchOptions
+from builder.launch.targets import find_target
+from builder.project import Project
+from builder.recipe.loader import RecipeLoader
+from builder.recipe.schema import Recipe
+from builder.site import Site, load_site
+
+if TYPE_CHECKING:
+    from builder.image.plan import BuildPlan, Identity
+
+_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+
+
+class Workspace:
+    """Nothing here needs an engine, the network or credentials."""
+
+    def __init__(self, folder: Path | str = ".", environ: Mapping[str, str] | None = None) -> None:
+        if not Path(folder).is_dir():
+            raise InputError(f"there is no folder at {folder}")
+        self.project = Project(Path(folder))
+        self.environ = os.environ if environ is None else environ
+        self._loader = RecipeLoader(self.project, lambda name, at: find_target(name, at).defaults)
+
+    @cached_property
+    def site(self) -> Site:
+        return load_site(self.project.root, self.environ)
+
+    @property
+    def state_dir(self) -> Path:
+        """Where logs and locks are kept."""
+        home = Path(self.environ.get("HOME") or os.path.expanduser("~"))
+        return Path(self.environ.get("XDG_STATE_HOME") or home / ".local/state") / "imgkit"
+
+    def recipe(
+        self, reference: str, overrides: Iterable[str] = (), *, parents: bool = False
+    ) -> Recipe:
+        """`reference` is a name or a path, and each override is KEY=VALUE."""
+        return self._loader.load(reference, overrides, parents=parents)
+
+    def identity(self, recipe: Recipe) -> "Identity":
+        from builder.image.plan import identify
+
+        machine = os.uname().machine
+        return identify(recipe, self.project, f"linux/{_ARCHITECTURES.get(machine, machine)}", None)
+
+    def image(self, recipe: Recipe) -> str:
+        """The recipe's image, as REGISTRY/NAME:FINGERPRINT."""
+        return self.identity(recipe).tag(self.site)
+
+    def build_plan(self, recipe: Recipe, *, buildkit: bool = False) -> "BuildPlan":
+        from builder.image.plan import plan_build
+
+        return plan_build(recipe, self.project, self.site, self.identity(recipe), buildkit=buildkit)
+
+    def launch(
+        self,
+        recipe: Recipe,
+        options: LaunchOptions | None = None,
+        found: Sequence[Hardware | None] = (),
+    ) -> Launch:
+        """A plan for the hardware in `found`, or else for the profile that is named."""
+        from builder.launch.planner import plan_launch
+
+        return plan_launch(recipe, self.image(recipe), self.site, options or LaunchOptions(), found)
+
+    def launch_here(self, recipe: Recipe, options: LaunchOptions | None = None) -> Launch:
+        """A plan for this host's accelerator, if it has one and the launch is to happen here."""
+        options = options or LaunchOptions()
+        is_remote = not self.environ.get("DOCKER_HOST", "").startswith("unix:") and bool(
+            self.environ.get("DOCKER_HOST")
+        )
+        if options.hardware or options.nodes or is_remote or not find_target(recipe.target).attach:
+            return self.launch(recipe, options)
+        from builder.hardware.detect import detect
+
+        return self.launch(
+            recipe, options, [detect(recipe.target, self.site.host_root, self.environ)]
+        )
