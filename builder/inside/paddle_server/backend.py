@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Iterator, Mapping, Protocol, Sequence
+from typing import Any, Callable, Iterator, Mapping, Protocol, Sequence
+
+Step = Callable[[Sequence[int], int], Any]
+"""Takes tokens and the position of the first, and returns the logits of the next."""
 
 
 class StartError(Exception):

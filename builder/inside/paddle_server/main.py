@@ -1,15 +1,19 @@
-"""Start-up: check what is cheap to check, load the model, then listen."""
+"""Start-up: check what is cheap to check, load the model, then listen.
+
+Paddle takes seconds to import, so the modules that need it are imported late.
+"""
 
 from __future__ import annotations
 
 import argparse
 import logging
-import os
 import signal
 import sys
+import warnings
 
+from . import launcher
 from .app import Settings
-from .backend import StartError
+from .backend import StartError, Step
 from .engine import Engine
 from .folder import context_length, read_config
 from .listener import WebServer, bind
@@ -25,28 +29,54 @@ def main() -> int:
     _log_to_stderr()
     _exit_on_signals()
     try:
-        _serve(options)
+        return _run(options)
     except StartError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
+
+
+def _run(options: argparse.Namespace) -> int:
+    config = read_config(options.model, options.tensor_parallel)
+    length = context_length(config, options.max_model_len)
+    shared = launcher.meeting_place()
+    if options.tensor_parallel > 1 and not shared:
+        return launcher.run_ranks(options.tensor_parallel)
+    if shared and launcher.own_rank() > 0:
+        step = _load(options, config["model_type"], length)
+        from .ranks import follow
+
+        follow(step, shared)
+        return 0
+
+    vocabulary = Vocabulary(options.model, FastTokenizer(options.model))
+    listener = bind(options.host, options.port)
+    step = _load(options, config["model_type"], length)
+    from .model import PaddleBackend
+    from .ranks import lead
+
+    backend = PaddleBackend(lead(step, shared, options.tensor_parallel) if shared else step)
+    name = options.served_model_name or options.model.resolve().name
+    settings = Settings(name, length, options.sampling, launcher.api_key())
+    log.info("serving %s on %s:%d", name, options.host, options.port)
+    WebServer(Engine(backend, vocabulary, options.max_queue), settings).run([listener])
     return 0
 
 
-def _serve(options: argparse.Namespace) -> None:
-    config = read_config(options.model, options.tensor_parallel)
-    length = context_length(config, options.max_model_len)
-    vocabulary = Vocabulary(options.model, FastTokenizer(options.model))
-    listener = bind(options.host, options.port)
-
+def _load(options: argparse.Namespace, model_type: str, length: int) -> Step:
     log.info("loading %s on %s in %s", options.model, options.device, options.dtype)
-    from . import model  # Paddle takes seconds to import
-
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about compilers, which serving does not need
+        from .model import CachedNetwork, choose_device
+        from .ranks import form_group
+        from .weights import load_network
     _exit_on_signals()  # Paddle has just replaced the handlers with a crash report
-    backend = model.load(options.model, config["model_type"], options.device, options.dtype, length)
-    name = options.served_model_name or options.model.resolve().name
-    settings = Settings(name, length, options.sampling, os.environ.get("IMGKIT_API_KEY"))
-    log.info("serving %s on %s:%d", name, options.host, options.port)
-    WebServer(Engine(backend, vocabulary, options.max_queue), settings).run([listener])
+
+    rank, ranks = launcher.own_rank(), options.tensor_parallel
+    choose_device(options.device, options.dtype, rank, ranks)
+    if ranks > 1:
+        form_group(options.device, ranks)
+    network = load_network(options.model, model_type, options.dtype, length, rank, ranks)
+    return CachedNetwork(network).step
 
 
 def _log_to_stderr() -> None:

@@ -2,42 +2,43 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any, Iterator, Sequence
 
 import paddle
 
-from .backend import Sampling, StartError
+from .backend import Sampling, StartError, Step
 from .sampler import Sampler
-from .weights import load_network
 
 # PaddleNLP keeps attention scores and logits for every token that it is given at once.
 PROMPT_CHUNK = 256
 
 
-class PaddleModel:
+def choose_device(device: str, dtype: str, rank: int, ranks: int) -> None:
+    if device == "cpu":
+        paddle.set_device("cpu")
+        return
+    if not paddle.is_compiled_with_cuda():
+        raise StartError("--device gpu needs paddlepaddle-gpu, but this image has the CPU build")
+    found = paddle.device.cuda.device_count()
+    if found < ranks:
+        raise StartError(f"--device gpu needs {ranks} GPU(s), but Paddle sees {found}")
+    if dtype == "bfloat16" and paddle.device.cuda.get_device_capability(rank)[0] < 8:
+        raise StartError("bfloat16 needs compute capability 8.0; use --dtype float16")
+    paddle.set_device(f"gpu:{rank}")
+
+
+class CachedNetwork:
+    """A network and the key-value cache of the sequence that it is reading."""
+
     def __init__(self, network: Any) -> None:
         self._network = network
-        self._place = paddle.get_device()
+        self._device = paddle.get_device()
         self._cache: Any = None
-
-    def generate(self, prompt: Sequence[int], sampling: Sampling) -> Iterator[int | None]:
-        paddle.set_device(self._place)  # Paddle keeps this for each thread
-        for start in range(0, len(prompt), PROMPT_CHUNK):
-            if start:
-                yield None
-            logits = self.step(prompt[start : start + PROMPT_CHUNK], start)
-        sampler = Sampler(prompt, sampling)
-        position = len(prompt)
-        while True:
-            token = sampler.pick(logits)
-            yield token
-            logits = self.step([token], position)
-            position += 1
 
     def step(self, tokens: Sequence[int], position: int) -> Any:
         """The logits of what follows `tokens`. Position 0 begins a new sequence."""
         if position == 0:
+            paddle.set_device(self._device)  # the caller's thread may not be the loader's
             self._cache = None
         end = position + len(tokens)
         with paddle.no_grad():
@@ -53,10 +54,19 @@ class PaddleModel:
         return output.logits[0, -1].astype("float32")
 
 
-def load(folder: Path, model_type: str, device: str, dtype: str, length: int) -> PaddleModel:
-    if device == "gpu" and not (
-        paddle.is_compiled_with_cuda() and paddle.device.cuda.device_count()
-    ):
-        raise StartError("--device gpu, but Paddle sees no GPU")
-    paddle.set_device(device)
-    return PaddleModel(load_network(folder, model_type, dtype, length, 0, 1))
+class PaddleBackend:
+    def __init__(self, step: Step) -> None:
+        self._step = step
+
+    def generate(self, prompt: Sequence[int], sampling: Sampling) -> Iterator[int | None]:
+        for start in range(0, len(prompt), PROMPT_CHUNK):
+            if start:
+                yield None
+            logits = self._step(prompt[start : start + PROMPT_CHUNK], start)
+        sampler = Sampler(prompt, sampling)
+        position = len(prompt)
+        while True:
+            token = sampler.pick(logits)
+            yield token
+            logits = self._step([token], position)
+            position += 1
