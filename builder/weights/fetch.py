@@ -146,9 +146,12 @@ def _save_edits(folder: Folder, wanted: Sequence[RemoteFile], reporter: Reporter
     """People edit config.json in place, for a longer context. That must not vanish in silence."""
     for file in wanted:
         path, known = folder.existing(file), folder.known.get(file.path)
-        if path is None or path.stat().st_size > _LARGEST_EDITABLE:
+        if path is None:
             continue
-        if not known or known.sha256 != hashlib.sha256(path.read_bytes()).hexdigest():
+        if path.stat().st_size > _LARGEST_EDITABLE:
+            if not known:
+                reporter.warn(f"{file.path} does not match the store's, and will be replaced")
+        elif not known or known.sha256 != hashlib.sha256(path.read_bytes()).hexdigest():
             saved = folder.set_aside(file.path)
             reporter.warn(f"{file.path} differs from the store's; your copy is now {saved}")
 

@@ -13,11 +13,10 @@ from builder.errors import WorkError
 from builder.recipe.source import ModelSource
 from builder.weights.checksums import CHUNK
 from builder.weights.network import checked_endpoint, checked_secret, connection_failure, host_of
-from builder.weights.store import TIMEOUT, Access, Stream, Transient, with_retries
+from builder.weights.store import TIMEOUT, TOKEN_TO_MIRROR, Access, Stream, Transient, with_retries
 
 Answer = TypeVar("Answer")
 
-TOKEN_TO_MIRROR = "IMGKIT_TOKEN_TO_MIRROR"
 _LARGEST_ANSWER = 256 << 20
 _LONGEST_WAIT = 60  # seconds, whatever Retry-After asks for
 
@@ -86,6 +85,8 @@ class HubClient:
     def stream(self, path: str, start: int, name: str) -> Iterator[Stream]:
         headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={start}-"} if start else {})
         with self._get(path, headers, f"{self._source}: {name}") as response:
+            # The caller counts the bytes; urllib3 would drop the last ones before a cut.
+            response.raw.enforce_content_length = False
             resumed = re.match(r"bytes (\d+)-", response.headers.get("Content-Range", ""))
             yield Stream(int(resumed[1]) if resumed else 0, response.iter_content(CHUNK))
 

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from builder.errors import HostError, WorkError
+from builder.errors import HostError, InputError, WorkError
 from builder.recipe.source import ModelSource
 from builder.weights.checksums import Checksum, checksum
 from builder.weights.hub_client import Hub, HubClient
@@ -109,4 +109,8 @@ def _saved_token() -> str | None:
     """The token of `hf auth login`."""
     from huggingface_hub import get_token
 
-    return get_token()
+    try:
+        return get_token()
+    except (OSError, UnicodeError):
+        fix = "run `hf auth login` again, or set HF_TOKEN"
+        raise InputError("the saved Hugging Face login cannot be read", fix=fix) from None

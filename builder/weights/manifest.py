@@ -1,13 +1,14 @@
 """The record of a finished fetch, and what can be told about a folder without the network."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
-from builder.errors import InputError
+from builder.errors import InputError, WorkError
 from builder.recipe.source import ModelSource
 from builder.reporting import SILENT, Reporter
 from builder.weights.checksums import Digest, Kind, read_chunks
@@ -91,6 +92,17 @@ def read_manifest(folder: Path) -> Manifest | None:
     return manifest
 
 
+def require_manifest(folder: Path) -> Manifest:
+    manifest = read_manifest(folder)
+    if manifest is None:
+        raise WorkError(
+            "there is no manifest to verify against",
+            where=folder,
+            fix="only a finished `imgkit fetch` writes one",
+        )
+    return manifest
+
+
 def state(source: ModelSource, models_dir: Path, commit: str | None = None) -> State:
     """Whether the weights are all there (at `commit`, if given). Compares sizes, not hashes."""
     folder = source.folder(models_dir)
@@ -105,13 +117,7 @@ def state(source: ModelSource, models_dir: Path, commit: str | None = None) -> S
 
 def verify(folder: Path, reporter: Reporter = SILENT) -> list[Damage]:
     """Hash every file again and return those that differ from the manifest. Changes nothing."""
-    manifest = read_manifest(folder)
-    if manifest is None:
-        raise InputError(
-            "there is no manifest to verify against",
-            where=folder,
-            fix="only a finished `imgkit fetch` writes one",
-        )
+    manifest = require_manifest(folder)
 
     def check(file: FileRecord, advance: Callable[[int], None]) -> Damage | None:
         digest = Digest(file.size)
@@ -128,6 +134,15 @@ def verify(folder: Path, reporter: Reporter = SILENT) -> list[Damage]:
 
     with reporter.progress("Verifying", manifest.bytes, "bytes") as advance:
         return [damage for damage in in_parallel(check, manifest.files, advance) if damage]
+
+
+def note_damage(folder: Path, damage: Sequence[Damage]) -> None:
+    """Keep a verification's outcome for `state`, which cannot see a flipped byte itself."""
+    with suppress(OSError):  # weights are often on a read-only share
+        if damage:
+            (folder / DAMAGE_NOTE).touch()
+        else:
+            (folder / DAMAGE_NOTE).unlink(missing_ok=True)
 
 
 def _fetched_state(folder: Path, commit: str | None, fix: str) -> State:

@@ -13,6 +13,7 @@ from builder.weights.checksums import Checksum
 
 Result = TypeVar("Result")
 
+TOKEN_TO_MIRROR = "IMGKIT_TOKEN_TO_MIRROR"
 TIMEOUT = 30  # seconds of silence on a connection
 PAUSES = (0.25, 1.0, 2.0, 4.0)  # seconds before each further try
 
