@@ -10,6 +10,7 @@ calls can block for minutes and end the process that makes them.
 from __future__ import annotations
 
 import argparse
+import fcntl
 import multiprocessing
 import os
 import signal
@@ -22,6 +23,7 @@ from multiprocessing.connection import Connection
 
 POLL_SECONDS = 0.2
 STOP_SECONDS = 5
+SIOCGIFADDR = 0x8915
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 PASSED_ON = (*STOP_SIGNALS, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2)
 
@@ -234,6 +236,18 @@ def resolve(host: str) -> str:
         raise ClusterError(f"{host!r} is not an IPv4 address, or a name that has one") from None
 
 
+def network_defaults(address: str) -> dict[str, str]:
+    """Keep vLLM, Gloo and NCCL on this node's address; left alone, each makes its own guess."""
+    defaults = {"VLLM_HOST_IP": address}
+    with socket.socket() as probe:
+        for _, name in socket.if_nameindex():
+            with suppress(OSError):  # an interface with no address
+                reply = fcntl.ioctl(probe, SIOCGIFADDR, name.encode().ljust(40, b"\0"))
+                if socket.inet_ntoa(reply[20:24]) == address:
+                    defaults.update(GLOO_SOCKET_IFNAME=name, NCCL_SOCKET_IFNAME=name)
+    return defaults
+
+
 def say(line: str) -> None:
     print(f"imgkit: {line}", file=sys.stderr, flush=True)
 
@@ -272,8 +286,7 @@ def main(arguments: list[str]) -> int:
         signal.signal(number, lambda received, _: sys.exit(128 + received))
     try:
         options.address = resolve(options.address)
-        # vLLM must name its node as Ray does, and would otherwise ask for a route to 8.8.8.8 too.
-        for name, value in {**RAY_DEFAULTS, "VLLM_HOST_IP": options.address}.items():
+        for name, value in {**RAY_DEFAULTS, **network_defaults(options.address)}.items():
             os.environ.setdefault(name, value)
         return run_head(options) if options.role == "head" else run_worker(options)
     except ClusterError as error:

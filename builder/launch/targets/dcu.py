@@ -4,13 +4,20 @@ from builder.launch.targets.base import Attachment, Placement, Target
 from builder.recipe.values import Mount
 
 _DRIVER = "/opt/hyhal"
-# The vendor's images load DTK from an interactive shell's start-up files only.
-_WITH_DTK = ("/bin/bash", "-c", 'source /opt/dtk/env.sh && exec "$@"', "dtk")
+# The vendor's images load DTK from an interactive shell's start-up files only. The script's
+# exit status is merely that of its last line, so it does not decide whether the server starts.
+_WITH_DTK = ("/bin/bash", "-c", 'source /opt/dtk/env.sh; exec "$@"', "dtk")
+# Ray would narrow each worker to one card, while vLLM's workers choose among all of the node's.
+_RAY_LEAVES_CARDS_VISIBLE = {
+    "RAY_EXPERIMENTAL_NOSET_HIP_VISIBLE_DEVICES": "1",
+    "RAY_EXPERIMENTAL_NOSET_ROCR_VISIBLE_DEVICES": "1",
+}
 _ENV_BY_GFX = {
     "gfx926": {
         "HSA_OVERRIDE_GFX_VERSION": "9.2.6",
         "PYTORCH_ROCM_ARCH": "gfx926",
         "ARG_PYTORCH_ROCM_ARCH": "gfx926",
+        "VLLM_USE_TRITON_FLASH_ATTN": "True",  # the vendor's flash_attn fails on this chip
     },
 }
 
@@ -26,10 +33,19 @@ def _attach(placement: Placement) -> Attachment:
         groups=tuple(map(str, hardware.group_ids)) if hardware.detected else ("video",),
         env={
             "HIP_VISIBLE_DEVICES": ",".join(map(str, placement.ids)),
-            **_ENV_BY_GFX.get(hardware.profile.gfx or "", {}),
+            **_chip_settings(placement),
+            **_RAY_LEAVES_CARDS_VISIBLE,
         },
         wrapper=_WITH_DTK,
     )
+
+
+def _chip_settings(placement: Placement) -> dict[str, str]:
+    """They reach every card in use, so on a host with mixed cards the chosen ones must agree."""
+    hardware = placement.hardware
+    chosen = [card.profile for card in hardware.devices if card.id in placement.ids]
+    chip, *other_chips = {profile.gfx for profile in chosen or [hardware.profile]}
+    return {} if other_chips else _ENV_BY_GFX.get(chip or "", {})
 
 
 DCU = Target(
