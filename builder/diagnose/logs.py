@@ -5,14 +5,12 @@ bar, or a piece of a line that is too long to hold.
 """
 
 import codecs
-import gzip
 import json
 import re
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from io import BufferedReader
 from itertools import chain
+from typing import BinaryIO
 
 import msgspec
 
@@ -22,6 +20,7 @@ _OVERLAP = 2048
 
 _ESCAPE_SEQUENCE = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)")
 _GZIP_MAGIC = b"\x1f\x8b"
+_GZIP_WBITS = 16 + zlib.MAX_WBITS
 
 
 class _DockerRecord(msgspec.Struct):
@@ -36,11 +35,13 @@ def blocks_of_lines(lines: Iterable[str]) -> Iterator[bytes]:
     return _blocks(_encoded(lines))
 
 
-def blocks_of_file(file: BufferedReader) -> Iterator[bytes]:
+def blocks_of_file(file: BinaryIO) -> Iterator[bytes]:
     """`file` may be a pipe, and may be compressed with gzip."""
-    compressed = file.peek(2).startswith(_GZIP_MAGIC)
-    chunks = _unpacked(file) if compressed else iter(lambda: file.read(BLOCK_BYTES), b"")
-    return _blocks(_as_utf8(chunks))
+    first = file.read(BLOCK_BYTES)
+    chunks: Iterator[bytes] = chain([first], iter(lambda: file.read(BLOCK_BYTES), b""))
+    if first.startswith(_GZIP_MAGIC):
+        chunks = _unpacked(chunks)
+    return _blocks(_with_line_feeds(_as_utf8(chunks)))
 
 
 def _encoded(lines: Iterable[str]) -> Iterator[bytes]:
@@ -51,13 +52,19 @@ def _encoded(lines: Iterable[str]) -> Iterator[bytes]:
             yield b"\n"
 
 
-def _unpacked(file: BufferedReader) -> Iterator[bytes]:
-    # A rotated log that was cut short is still worth reading up to the cut.
-    with gzip.open(file) as unpacked, suppress(EOFError):
-        try:
-            yield from iter(lambda: unpacked.read1(BLOCK_BYTES), b"")
-        except zlib.error as error:
-            raise gzip.BadGzipFile(f"damaged gzip data ({error})") from None
+def _unpacked(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Unlike the gzip module, this needs no seeking, and reads a cut file up to the cut."""
+    member = zlib.decompressobj(_GZIP_WBITS)
+    for chunk in chunks:
+        while chunk:
+            try:
+                yield member.decompress(chunk, BLOCK_BYTES)
+            except zlib.error as error:
+                raise OSError(f"its gzip data is damaged ({error})") from None
+            chunk = member.unconsumed_tail
+            if member.eof:
+                chunk, member = member.unused_data, zlib.decompressobj(_GZIP_WBITS)
+    yield member.flush()
 
 
 def _as_utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:
@@ -65,11 +72,16 @@ def _as_utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:
     # A log that was truncated while open starts with NULs, which say nothing of its encoding.
     encoding = "utf-8" if first.startswith(bytes(4)) else json.detect_encoding(first)
     if encoding.startswith("utf-8"):
-        yield first.removeprefix(codecs.BOM_UTF8)
-        yield from chunks
-    else:
-        for text in codecs.iterdecode(chain([first], chunks), encoding, errors="replace"):
-            yield text.encode()
+        return chain([first.removeprefix(codecs.BOM_UTF8)], chunks)
+    return map(str.encode, codecs.iterdecode(chain([first], chunks), encoding, errors="replace"))
+
+
+def _with_line_feeds(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """A short log with no line feed at all ends its lines with carriage returns."""
+    first, second = next(chunks, b""), next(chunks, b"")
+    if not second and b"\n" not in first:
+        first = first.replace(b"\r", b"\n")
+    return chain([first, second], chunks)
 
 
 def _blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:

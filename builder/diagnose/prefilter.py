@@ -14,18 +14,22 @@ class Prefilter:
     """Logs repeat themselves: without its digits, a megabyte has few distinct lines and words."""
 
     def __init__(self, needles: Iterable[bytes]) -> None:
-        self._words = {
-            needle: sorted(_letters(needle).split(), key=len, reverse=True) for needle in needles
-        }
+        # A needle's first and last words may be the end and the start of longer ones.
+        self._words = {}
+        for needle in needles:
+            words = _letters(needle).split(b" ")
+            outer = sorted({words[0], words[-1]}, key=len, reverse=True)
+            self._words[needle] = (set(words[1:-1]) - {b""}, outer)
 
     def possible(self, lowered: bytes) -> set[bytes]:
         """The needles that may be in `lowered`. No needle that is there is left out."""
         lines = set(_letters(lowered).split(b"\n"))
-        vocabulary = b" ".join(set(b" ".join(lines).split()))
+        words = set(b" ".join(lines).split())
+        joined = b" ".join(words)
         return {
             needle
-            for needle, words in self._words.items()
-            if all(word in vocabulary for word in words)
+            for needle, (inner, outer) in self._words.items()
+            if inner <= words and all(word in joined for word in outer)
         }
 
 

@@ -1,10 +1,9 @@
 """One pass over a log: which signatures it shows, and which of them is likeliest."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from io import BufferedReader
 from itertools import chain
 from pathlib import Path
-from typing import get_args
+from typing import BinaryIO, get_args
 
 from msgspec import Struct
 
@@ -40,7 +39,7 @@ def diagnose(
 
 
 def diagnose_file(
-    file: BufferedReader, *, extra: Sequence[Path] = (), stalled: bool = False
+    file: BinaryIO, *, extra: Sequence[Path] = (), stalled: bool = False
 ) -> list[Diagnosis]:
     """Like `diagnose`, for a file or a pipe that is open in binary mode."""
     return _search(blocks_of_file(file), load_catalog(extra), stalled)
@@ -102,9 +101,8 @@ def _search(blocks: Iterator[bytes], catalog: Catalog, stalled: bool) -> list[Di
             last_line = _sighting_at(window, end - 1, catalog)
     if last_line and last_line.rule.signature.role == "wait":
         unresolved.setdefault(last_line.rule, last_line)
-    ranked = sorted([*current.values(), *unresolved.values()], key=_rank)
     by_kind: dict[str, _Sighting] = {}
-    for sighting in ranked + sorted(outlived.values(), key=_rank):
+    for sighting in _ranked((current | unresolved).values()) + _ranked(outlived.values()):
         by_kind.setdefault(sighting.rule.signature.kind, sighting)
     return [_explained(sighting) for sighting in by_kind.values()]
 
@@ -164,6 +162,19 @@ def _sighting(rule: Rule, window: _Window, position: int) -> _Sighting:
     start, end = window.line_at(position)
     number = window.first_line + window.text.count(b"\n", window.start, position)
     return _Sighting(rule, window.text[start:end].decode(errors="replace"), number)
+
+
+def _ranked(sightings: Iterable[_Sighting]) -> list[_Sighting]:
+    """Likeliest first, without the symptoms and hangs that merely follow a known cause."""
+    ranked = sorted(sightings, key=_rank)
+    if not ranked or ranked[0].rule.signature.role != "cause":
+        return ranked
+    return [
+        sighting
+        for sighting in ranked
+        if sighting.rule.signature.role in ("cause", "warning")
+        or sighting.line_number < ranked[0].line_number
+    ]
 
 
 def _rank(sighting: _Sighting) -> tuple[int, int]:

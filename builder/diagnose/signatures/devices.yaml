@@ -101,6 +101,9 @@ signatures:
       - Device does not support bfloat16
       - text: requires .target sm_80
         with: bf16
+      - Your setup doesn't support bf16
+      - text: The kernel with key (GPU
+        with: bfloat16\) of kernel
     cause: The model is in bfloat16, which needs compute capability 8.0, and this card is older.
     fix: Use float16 with `--set serve.args.dtype=float16`.
 
@@ -161,6 +164,14 @@ signatures:
     cause: The NeuronCores asked for belong to another process, or were not passed to the container.
     fix: Find their owner with `neuron-ls` or `imgkit ps` and stop it, or pick free chips with `--devices`. A chip has two cores, and each serves one process.
 
+  - kind: neuron-cores-busy
+    role: symptom
+    match:
+      - Neuron Runtime could not be initialized
+      - Neuron runtime cannot be initialized
+    cause: Neuron's runtime did not start. Most often another process holds the cores.
+    fix: Look for one with `neuron-ls` or `imgkit ps`. `imgkit check` tests the driver and the devices.
+
   - kind: neuron-tp-invalid
     match:
       - text: "KeyError: 'LOCAL_WORLD_SIZE'"
@@ -201,6 +212,8 @@ signatures:
         with: signal|died|killed
       - 非法指令
       - Your machine doesn't support AVX
+      - CPU does not support x86-64-v
+      - instructions, but these aren't available on your machine
       - "non-zero code: 132"
       - "exit code: 132"
       - exit code 132

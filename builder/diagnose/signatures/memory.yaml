@@ -29,7 +29,9 @@ signatures:
         unless: PCIe
       - text: SIGBUS
         with: signal|died|killed
-    cause: A process died of a bus error, which in a container usually means that /dev/shm filled up.
+      - Error while attaching to shared memory segment
+      - 总线错误
+    cause: A process could not use its shared memory, which in a container usually means that /dev/shm filled up.
     fix: Give it more with `--set container.shm_size=16g`, or use the host's with `--set container.ipc=host`.
 
   - kind: kv-cache-too-small
@@ -130,6 +132,7 @@ signatures:
       - text: MemoryError
         with: (^|\s)MemoryError\b
       - std::bad_alloc
+      - 已杀死
       - "non-zero code: 137"
       - "exit code: 137"
       - exit code 137
@@ -153,6 +156,8 @@ signatures:
       - text: No space left on device
         unless: inotify
       - Disk quota exceeded
+      - text: 设备上没有空间
+        unless: /dev/shm
       - You don't have enough free space in
       - ray.exceptions.OutOfDiskError
     cause: A disk is full.

@@ -12,9 +12,12 @@ signatures:
     match:
       - text: divisible by
         with: heads.{0,40}(must be|not).{0,20} divisible by.{0,20}(tensor.parallel|tp[ _](size|degree)|num_shard|world.size|number of (GPUs|shards))
+        unless: warning|replication
       - text: heads %
-        with: assert [\w.]*heads % [\w.]*(tp_size|world_size|parallel_degree|parallel_size) == 0
-    cause: The model's attention heads cannot be split evenly over this many devices.
+        with: heads % [\w.]*(tp_size|world_size|parallel_degree|parallel_size) == 0
+      - text: is not divisible by
+        with: 'AssertionError: \d+ is not divisible by \d\d?\s*$'
+    cause: The model's attention heads, or another of its sizes, cannot be split evenly over this many devices.
     fix: Set serve.tensor_parallel to a degree that `imgkit check` allows.
 
   - kind: arch-not-supported
@@ -45,6 +48,12 @@ signatures:
       - did not match any variant of untagged enum ModelWrapper
       - text: No module named 'transformers.models.
         with: named 'transformers\.models\.\w+'
+      - text: from 'transformers'
+        with: cannot import name '\w+(Config|ForCausalLM|ForConditionalGeneration)'
+      - text: does not exist or is not currently imported
+        unless: GPT2Tokenizer
+      - text: is required for a normal functioning
+        with: \btransformers>=
     cause: The image's transformers is older than the model.
     fix: "Pin a release that knows the model and that the server accepts, as `pip: [transformers==4.51.3]` in image.steps. An unpinned upgrade can break the server."
 

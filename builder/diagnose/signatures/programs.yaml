@@ -4,7 +4,7 @@ signatures:
   - kind: entrypoint-doubled
     match:
       - text: "unrecognized arguments:"
-        with: 'arguments: (\S*/)?((ba)?sh|python[\d.]*|vllm|serve|sleep|tail|ray|-c|-m)(\s|$)'
+        with: 'arguments: (\S*/)?((ba)?sh|python[\d.]*|vllm|serve|sleep|tail|ray|-c|-m)(\s|$)|arguments:.*python[\d.]* -m '
       - text: invalid choice
         with: "vllm: error: argument \\S+ invalid choice: '(\\S*/)?((ba)?sh|python[\\d.]*|vllm)'"
       - text: cannot execute binary file

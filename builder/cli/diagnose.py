@@ -1,0 +1,83 @@
+"""`imgkit diagnose`: why a build or a start failed."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from builder.cli.console import emit, emit_json, say
+from builder.cli.options import complete_recipe, json_option, pass_workspace
+from builder.diagnose import Diagnosis, diagnose_file
+from builder.diagnose import diagnose as diagnose_lines
+from builder.errors import InputError, suggest
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
+    from builder.workflows.workspace import Workspace
+
+
+def _complete(
+    context: click.Context, option: click.Parameter, typed: str
+) -> "list[CompletionItem]":
+    from click.shell_completion import CompletionItem
+
+    return complete_recipe(context, option, typed) or [CompletionItem(typed, type="file")]
+
+
+@click.command()
+@click.argument("source", metavar="FILE|RECIPE|-", shell_complete=_complete)
+@click.option("--stalled", is_flag=True, help="The start has hung: name the step it stopped at.")
+@json_option
+@pass_workspace
+def diagnose(workspace: "Workspace", source: str, stalled: bool, as_json: bool) -> None:
+    """Say why a build or a start failed.
+
+    Reads a log from FILE, from the last container of RECIPE, or from standard input (-).
+    """
+    found = _search(workspace, source, stalled)
+    if as_json:
+        emit_json(found)
+    elif found:
+        emit(_described(found))
+    else:
+        say("No known fault is in this log.")
+        say("If it failed, read its first error; a file in signatures/ can teach it to imgkit.")
+
+
+def _search(workspace: "Workspace", source: str, stalled: bool) -> list[Diagnosis]:
+    extra = [workspace.project.root / "signatures"]
+    if source != "-" and _names_recipe(workspace, source):
+        from builder.workflows.containers import last_log
+
+        name = workspace.recipe(source).name if source.endswith((".yaml", ".yml")) else source
+        return diagnose_lines(last_log(workspace, name), extra=extra, stalled=stalled)
+    try:
+        if source == "-":
+            return diagnose_file(sys.stdin.buffer, extra=extra, stalled=stalled)
+        with Path(source).open("rb") as file:
+            return diagnose_file(file, extra=extra, stalled=stalled)
+    except FileNotFoundError:
+        close = suggest(source, workspace.project.recipe_names())
+        fix = close if close.startswith("did") else "give a log's path, or a name in `imgkit list`"
+        raise InputError(f"no file or recipe named '{source}'", fix=fix) from None
+    except OSError as error:
+        where = "standard input" if source == "-" else source
+        raise InputError(f"cannot read it: {error.strerror or error}", where=where) from None
+
+
+def _names_recipe(workspace: "Workspace", source: str) -> bool:
+    if source.endswith((".yaml", ".yml")):
+        return True
+    return not os.path.isfile(source) and source in workspace.project.recipe_names()
+
+
+def _described(found: Sequence[Diagnosis]) -> str:
+    first, *others = (
+        f"{one.kind}: {one.cause}\n  line {one.line_number}: {one.line}\n  fix: {one.fix}"
+        for one in found
+    )
+    return "\n\n".join([first, "Also in the log:", *others] if others else [first])
