@@ -1,0 +1,98 @@
+"""`imgkit export`: a launch as a script, a Compose file or Kubernetes objects."""
+
+from pathlib import Path
+from typing import get_args
+
+import click
+from msgspec.structs import replace
+
+from builder.cli.console import Console, emit_document
+from builder.cli.options import launch_options, pass_workspace, recipe_argument
+from builder.documents import write_atomically
+from builder.errors import InputError
+from builder.export.formats import Format, export_recipe
+from builder.export.kubernetes.cluster import Cluster
+from builder.launch.plan import LaunchOptions
+from builder.recipe.schema import Recipe
+from builder.workflows.workspace import Workspace
+
+
+@click.command()
+@pass_workspace
+@recipe_argument
+@click.option("--format", required=True, type=click.Choice(get_args(Format)))
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write this file, not stdout.",
+)
+@launch_options
+@click.option(
+    "--models-dir",
+    type=click.Path(readable=False, path_type=Path),
+    metavar="PATH",
+    help="The models folder on the hosts that will use the file.",
+)
+@click.option("--models-claim", metavar="CLAIM", help="k8s: the claim that holds that folder.")
+@click.option(
+    "--volume-claim",
+    "volume_claims",
+    multiple=True,
+    metavar="VOLUME=CLAIM",
+    help="k8s: keep a named volume in a claim.",
+)
+@click.option("--secret", metavar="NAME", help="k8s: the Secret.  [default: the recipe's name]")
+@click.option(
+    "--pull-secret",
+    "pull_secrets",
+    multiple=True,
+    metavar="NAME",
+    help="k8s: a Secret for the registry.",
+)
+def export(
+    workspace: Workspace,
+    recipe: Recipe,
+    options: LaunchOptions,
+    format: Format,
+    output: Path | None,
+    models_dir: Path | None,
+    models_claim: str | None,
+    volume_claims: tuple[str, ...],
+    secret: str | None,
+    pull_secrets: tuple[str, ...],
+) -> None:
+    """Write a script, a Compose file or Kubernetes objects that work without imgkit."""
+    cluster = Cluster(
+        models_claim=models_claim,
+        volume_claims=dict(map(_volume_claim, volume_claims)),
+        secret=secret,
+        pull_secrets=pull_secrets,
+    )
+    if format != "k8s" and cluster != Cluster():
+        raise InputError("claims and Secrets are for --format k8s", fix="leave those flags out")
+    if models_dir and not models_dir.is_absolute():
+        raise InputError(
+            f"'{models_dir}' is not an absolute path", where="--models-dir", fix="start it with /"
+        )
+    site = replace(workspace.site, models_dir=models_dir or workspace.site.models_dir)
+    written = export_recipe(format, recipe, workspace.image(recipe), site, options, cluster)
+
+    console = Console()
+    if output:
+        write_atomically(output, written.text.encode(errors="surrogateescape"))
+        if format == "script":
+            mode = output.stat().st_mode
+            output.chmod(mode | (mode & 0o444) >> 2)
+        console.note(f"Wrote {output}")
+    else:
+        emit_document(written.text)
+    for warning in written.warnings:
+        console.warn(warning)
+
+
+def _volume_claim(text: str) -> tuple[str, str]:
+    volume, equals, claim = text.partition("=")
+    if not equals:
+        raise InputError(f"cannot read '{text}'", where="--volume-claim", fix="write VOLUME=CLAIM")
+    return volume, claim

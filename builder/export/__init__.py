@@ -1,0 +1,1 @@
+"""A launch as files that work without imgkit. Each format writes the plan and decides nothing."""

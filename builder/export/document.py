@@ -1,0 +1,59 @@
+"""What the formats share: their result, their opening comment, and which secrets must be set."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from msgspec import Struct
+
+from builder.image.reference import parse_reference
+from builder.launch.plan import Launch, LaunchPlan, is_loopback
+from builder.launch.secrets import exposure
+
+
+class Export(Struct, frozen=True):
+    """`warnings` name whatever the format could not express."""
+
+    text: str
+    warnings: tuple[str, ...] = ()
+
+
+def header(launch: Launch, lines: Iterable[str]) -> str:
+    """A comment that no name or path inside it can end early."""
+    title = f"{launch.recipe.name}, written by `imgkit export`."
+    shown = ("".join(c if c.isprintable() else "?" for c in line) for line in (title, *lines))
+    return "".join(f"# {line}".rstrip() + "\n" for line in shown)
+
+
+def is_local_image(plan: LaunchPlan) -> bool:
+    """An engine would look for it on Docker Hub, under a name that is not the user's."""
+    return plan.image.startswith("imgkit/") and not parse_reference(plan.image).registry
+
+
+def required_secrets(launch: Launch) -> tuple[str, ...]:
+    """As for `run`: those that the recipe lists, except the API key of a server on loopback."""
+    endpoint = launch.plans[0].endpoint
+    optional = endpoint.api_key_variable if endpoint and is_loopback(endpoint.bind) else None
+    return tuple(name for name in launch.recipe.container.secrets if name != optional)
+
+
+def host_needs(launch: Launch) -> Iterator[str]:
+    """What `run` would have put on a Docker host, and a file cannot."""
+    plan = launch.plans[0]
+    yield "Each host needs:" if len(launch.plans) > 1 else "The host needs:"
+    yield f"  the image {plan.image}"
+    if plan.weights:
+        yield f"  the weights in {plan.weights.folder}"
+    required = required_secrets(launch)
+    for name in plan.secrets:
+        yield f"  {name} in the environment" + ("" if name in required else ", to require a key")
+
+
+def host_warnings(launch: Launch) -> Iterator[str]:
+    if warning := exposure(launch, dict.fromkeys(required_secrets(launch), "set")):
+        yield warning
+    if any(plan.node and plan.node.engine for plan in launch.plans):
+        yield "engine= is left out: use the file on each node"
+
+
+def stated(settings: Mapping[str, object]) -> dict[str, object]:
+    """Without the settings that are off or empty, which a reader need not see."""
+    return {key: value for key, value in settings.items() if value}

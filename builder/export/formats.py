@@ -1,0 +1,54 @@
+"""From a recipe and its launch flags to a file, with no look at any host."""
+
+from typing import Literal
+
+from builder.errors import InputError
+from builder.export.compose import write_compose
+from builder.export.document import Export
+from builder.export.kubernetes.cluster import Cluster
+from builder.export.kubernetes.planning import plan_for_pods
+from builder.export.kubernetes.workload import write_kubernetes
+from builder.export.script import write_script
+from builder.launch.plan import Launch, LaunchOptions
+from builder.launch.planner import plan_launch
+from builder.recipe.schema import Recipe
+from builder.site import Site
+
+Format = Literal["script", "compose", "k8s"]
+
+
+def export_recipe(
+    format: Format,
+    recipe: Recipe,
+    image: str,
+    site: Site,
+    options: LaunchOptions,
+    cluster: Cluster | None = None,
+) -> Export:
+    launch = (plan_for_pods if format == "k8s" else plan_launch)(recipe, image, site, options)
+    if format == "script":
+        written = write_script(launch)
+    else:
+        _refuse_raw_bytes(launch)
+        written = (
+            write_compose(launch)
+            if format == "compose"
+            else write_kubernetes(launch, site, cluster or Cluster())
+        )
+    warnings = [*launch.warnings, *written.warnings]
+    if len(launch.plans) > 1 and not any("infiniband" in d.source for d in launch.plans[0].devices):
+        warnings.append(
+            "export looks at no host, so InfiniBand is left out; "
+            "pass it with --set 'container.devices+=[/dev/infiniband]'"
+        )
+    return Export(written.text, tuple(dict.fromkeys(warnings)))
+
+
+def _refuse_raw_bytes(launch: Launch) -> None:
+    """An argument or a path from a terminal in GBK, say."""
+    for plan in launch.plans:
+        for text in (*plan.command, *plan.env.values(), *(mount.source for mount in plan.mounts)):
+            if any("\ud800" <= character <= "\udfff" for character in text):
+                raise InputError(
+                    f"YAML cannot hold {text!a}, which is not UTF-8", fix="use --format script"
+                )

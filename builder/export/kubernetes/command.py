@@ -1,0 +1,50 @@
+"""A plan's command and environment, in a pod whose address is known only once it runs."""
+
+import re
+
+from builder.launch.plan import Launch, LaunchPlan
+
+_POD_IP = "IMGKIT_POD_IP"
+
+
+def literal(text: str) -> str:
+    """Kubernetes expands `$(NAME)` and shortens `$$`; any other `$` stands for itself."""
+    return re.sub(r"\$(?=[$(])", "$$", text)
+
+
+def pod_command(plan: LaunchPlan, launch: Launch) -> list[str]:
+    """Pods have no addresses to expect, so the head counts its workers instead."""
+    words = [literal(word) for word in plan.command]
+    if plan.node is None:
+        return words
+    end = words.index("--") if "--" in words else len(words)
+    launcher, command = iter(words[:end]), []
+    for word in launcher:
+        if word == "--address":
+            next(launcher)
+            command += [word, f"$({_POD_IP})"]
+        elif word == "--head":
+            command += [word, f"$(LWS_LEADER_ADDRESS):{next(launcher).rpartition(':')[2]}"]
+        elif word == "--expect":
+            next(launcher)
+        else:
+            command.append(word)
+    if plan is launch.plans[0]:
+        command += ["--nodes", str(len(launch.plans))]
+    return command + words[end:]
+
+
+def pod_environment(plan: LaunchPlan, launch: Launch, secret: str) -> list[dict[str, object]]:
+    variables: list[dict[str, object]] = []
+    if plan.node:  # first, since a variable can refer only to those above it
+        variables.append(
+            {"name": _POD_IP, "valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}}
+        )
+    for name, value in plan.env.items():
+        is_address = plan.node and value == plan.node.address and name.endswith("_HOST_IP")
+        variables.append({"name": name, "value": f"$({_POD_IP})" if is_address else literal(value)})
+    for name in plan.secrets:
+        optional = {} if name in launch.recipe.container.secrets else {"optional": True}
+        reference = {"name": secret, "key": name, **optional}
+        variables.append({"name": name, "valueFrom": {"secretKeyRef": reference}})
+    return variables

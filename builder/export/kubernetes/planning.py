@@ -1,0 +1,49 @@
+"""Plans a launch as a pod sees it: on its own network, with devices numbered from 0."""
+
+from msgspec.structs import replace
+
+from builder.export.kubernetes.pod import uses_host_network
+from builder.launch.plan import LOOPBACK, Launch, LaunchOptions
+from builder.launch.planner import plan_launch
+from builder.recipe.schema import Recipe
+from builder.recipe.values import Selection
+from builder.site import Site
+
+_EVERY_ADDRESS = "0.0.0.0"
+
+
+def plan_for_pods(recipe: Recipe, image: str, site: Site, options: LaunchOptions) -> Launch:
+    """The launch's warnings include each setting that a pod cannot keep."""
+    chosen = None if options.nodes else options.devices or recipe.hardware.devices
+    launch = plan_launch(
+        replace(recipe, container=replace(recipe.container, network="bridge")),
+        image,
+        site,
+        replace(
+            options,
+            bind=_EVERY_ADDRESS,
+            devices=len(chosen) if isinstance(chosen, tuple) else options.devices,
+            nodes=tuple(replace(node, devices=_count(node.devices)) for node in options.nodes),
+        ),
+    )
+
+    warnings = list(launch.warnings)
+    selections = [chosen, *(node.devices for node in options.nodes)]
+    if any(isinstance(selection, tuple) for selection in selections):
+        warnings.append("device ids became a count: the device plugin chooses the devices")
+    if "all" in selections:
+        counts = " + ".join(str(len(plan.device_ids)) for plan in launch.plans)
+        warnings.append(f"a pod cannot ask for all of a node's devices, so it asks for {counts}")
+    if options.bind not in (LOOPBACK, _EVERY_ADDRESS):
+        warnings.append("--bind is left out: the Service has an address of its own")
+    if options.nodes:
+        warnings.append("the nodes' addresses and engines are left out: the scheduler places pods")
+    if uses_host_network(launch):
+        warnings.append("interface= puts the pods, and so the server, on their nodes' networks")
+    elif recipe.container.network != "bridge":
+        warnings.append(f"the pod's own network takes the place of '{recipe.container.network}'")
+    return replace(launch, warnings=tuple(warnings))
+
+
+def _count(selection: Selection) -> Selection:
+    return len(selection) if isinstance(selection, tuple) else selection

@@ -1,0 +1,83 @@
+"""A plan's mounts as a pod's volumes."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from builder.export.document import stated
+from builder.export.kubernetes.cluster import Cluster, object_name
+from builder.launch.plan import Launch, LaunchPlan
+from builder.recipe.values import Mount
+
+_SHM = "/dev/shm"
+
+
+class Storage(Struct):
+    volumes: list[dict[str, object]] = []
+    mounts: list[dict[str, object]] = []
+    warnings: list[str] = []
+
+    def add(self, name: str, source: dict[str, object], mount: Mount, sub_path: str = "") -> None:
+        # A claim that a pod lists twice leaves it stuck in ContainerCreating.
+        same = (v for v in self.volumes if "persistentVolumeClaim" in v and v | source == v)
+        volume = next(same, None) or {"name": name, **source}
+        if volume not in self.volumes:
+            self.volumes.append(volume)
+        place = {"mountPath": mount.target, "subPath": sub_path, "readOnly": mount.read_only}
+        self.mounts.append({"name": volume["name"], **stated(place)})
+
+
+def pod_storage(plan: LaunchPlan, launch: Launch, cluster: Cluster, models_dir: Path) -> Storage:
+    storage = Storage()
+    sources = [mount.source for mount in plan.mounts]
+    for mount in plan.mounts:
+        name = f"{object_name(Path(mount.source).name or 'root')}-{sources.index(mount.source)}"
+        if plan.weights and mount.source == str(plan.weights.folder):
+            _add_weights(storage, mount, cluster.models_claim, models_dir)
+        elif not mount.is_volume:
+            storage.add(name, {"hostPath": {"path": mount.source}}, mount)
+        elif claim := cluster.volume_claims.get(mount.source):
+            storage.add(name, {"persistentVolumeClaim": {"claimName": claim}}, mount)
+        else:
+            storage.add(name, {"emptyDir": {}}, mount)
+            storage.warnings.append(
+                f"the volume '{mount.source}' starts empty in each new pod; "
+                f"keep it with --volume-claim {mount.source}=CLAIM"
+            )
+
+    # The target's devices come from its device plugin; these are the recipe's own.
+    for number, device in enumerate(launch.recipe.container.devices or ()):
+        source: dict[str, object] = {"hostPath": {"path": device.source}}
+        storage.add(f"device-{number}", source, Mount(device.source, device.target))
+        if not plan.privileged:
+            storage.warnings.append(
+                f"{device.source} is mounted, but a pod can open it only if it is privileged "
+                "or a device plugin grants it"
+            )
+
+    if _SHM not in (mount.target for mount in plan.mounts):
+        memory = stated({"medium": "Memory", "sizeLimit": plan.shm_size and _size(plan.shm_size)})
+        storage.add("shm", {"emptyDir": memory}, Mount("shm", _SHM))
+    return storage
+
+
+def path_in_claim(folder: Path, models_dir: Path) -> str:
+    """A claim stands for the models folder, or for the weights if they are kept elsewhere."""
+    return "/".join(
+        folder.relative_to(models_dir).parts if folder.is_relative_to(models_dir) else ()
+    )
+
+
+def _add_weights(storage: Storage, mount: Mount, claim: str | None, models_dir: Path) -> None:
+    if claim:
+        sub_path = path_in_claim(Path(mount.source), models_dir)
+        storage.add("weights", {"persistentVolumeClaim": {"claimName": claim}}, mount, sub_path)
+    else:
+        storage.add("weights", {"hostPath": {"path": mount.source, "type": "Directory"}}, mount)
+
+
+def _size(size: int) -> str:
+    for shift, unit in ((30, "Gi"), (20, "Mi")):
+        if size % (1 << shift) == 0:
+            return f"{size >> shift}{unit}"
+    return str(size)

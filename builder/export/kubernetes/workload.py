@@ -1,0 +1,139 @@
+"""The objects round the pods: a Deployment, a LeaderWorkerSet or a Job, and a Service."""
+
+from collections.abc import Iterator
+
+from builder.documents import dump_yaml
+from builder.errors import InputError, suggest
+from builder.export.document import Export, header, is_local_image
+from builder.export.kubernetes.cluster import Cluster, object_name, scheduling
+from builder.export.kubernetes.pod import pod_spec, secret_name, start_seconds
+from builder.export.kubernetes.storage import path_in_claim
+from builder.launch.plan import Endpoint, Launch
+from builder.site import FILE_NAME, Site
+
+_NAME = "app.kubernetes.io/name"
+_COMPONENT = "app.kubernetes.io/component"
+_PULL_SECONDS = 1800
+
+Object = dict[str, object]
+
+
+def write_kubernetes(launch: Launch, site: Site, cluster: Cluster) -> Export:
+    """`launch` is one that `plan_for_pods` made."""
+    _check_claims(launch, cluster)
+    name, endpoint = object_name(launch.recipe.name), launch.plans[0].endpoint
+    placed = scheduling(launch, site.kubernetes)
+    specs, warnings = [], [*placed.warnings, *_cluster_warnings(launch, cluster)]
+    for plan in launch.plans:
+        spec, left_out = pod_spec(plan, launch, cluster, placed, site.models_dir)
+        specs.append(spec)
+        warnings += left_out
+
+    if endpoint is None:
+        objects = [_job(name, specs[0])]
+    elif len(specs) == 1:
+        objects = [_deployment(name, specs[0], endpoint), _service(name, name, endpoint)]
+    else:
+        # The controller makes a Service of its own under the set's name.
+        objects = [_leader_worker_set(name, specs), _service(f"{name}-api", name, endpoint)]
+    text = header(launch, _needs(launch, site, cluster)) + "---\n".join(map(dump_yaml, objects))
+    return Export(text, tuple(warnings))
+
+
+def _object(version: str, kind: str, name: str, app: str, spec: Object) -> Object:
+    metadata = {"name": name, "labels": {_NAME: app}}
+    return {"apiVersion": version, "kind": kind, "metadata": metadata, "spec": spec}
+
+
+def _labels(name: str, component: str = "server") -> dict[str, str]:
+    return {_NAME: name, _COMPONENT: component}
+
+
+def _template(labels: dict[str, str], pod: Object) -> Object:
+    return {"metadata": {"labels": labels}, "spec": pod}
+
+
+def _deployment(name: str, pod: Object, endpoint: Endpoint) -> Object:
+    spec: Object = {
+        "replicas": 1,
+        # A rolling update would wait for ever for the devices that the old pod holds.
+        "strategy": {"type": "Recreate"},
+        "progressDeadlineSeconds": start_seconds(endpoint) + _PULL_SECONDS,
+        "selector": {"matchLabels": _labels(name)},
+        "template": _template(_labels(name), pod),
+    }
+    return _object("apps/v1", "Deployment", name, name, spec)
+
+
+def _job(name: str, pod: Object) -> Object:
+    template = _template(_labels(name, "job"), {"restartPolicy": "Never", **pod})
+    return _object("batch/v1", "Job", name, name, {"backoffLimit": 0, "template": template})
+
+
+def _leader_worker_set(name: str, pods: list[Object]) -> Object:
+    leader, *workers = pods
+    if any(worker != workers[0] for worker in workers):
+        raise InputError(
+            "a LeaderWorkerSet has one template for its workers, but these workers differ",
+            where="--node",
+            fix="give every node after the first the same devices= and interface=; "
+            "a node of 8 can be listed as two of 4",
+        )
+    group = {
+        "size": len(pods),
+        "restartPolicy": "RecreateGroupOnPodRestart",
+        "leaderTemplate": _template(_labels(name), leader),
+        "workerTemplate": _template(_labels(name, "worker"), workers[0]),
+    }
+    # The leader is ready only once its workers have joined, so they cannot wait for that.
+    spec: Object = {"replicas": 1, "startupPolicy": "LeaderCreated", "leaderWorkerTemplate": group}
+    return _object("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", name, name, spec)
+
+
+def _service(name: str, app: str, endpoint: Endpoint) -> Object:
+    port = {"name": "http", "port": endpoint.host_port, "targetPort": "http"}
+    return _object("v1", "Service", name, app, {"selector": _labels(app), "ports": [port]})
+
+
+def _check_claims(launch: Launch, cluster: Cluster) -> None:
+    plan = launch.plans[0]
+    volumes = [mount.source for mount in plan.mounts if mount.is_volume]
+    for volume in cluster.volume_claims:
+        if volume not in volumes:
+            raise InputError(
+                f"the recipe has no volume named '{volume}'",
+                where="--volume-claim",
+                fix=suggest(volume, volumes),
+            )
+    if cluster.models_claim and not plan.weights:
+        raise InputError("the recipe has no model", where="--models-claim", fix="leave it out")
+
+
+def _needs(launch: Launch, site: Site, cluster: Cluster) -> Iterator[str]:
+    plan = launch.plans[0]
+    yield "The cluster needs:"
+    yield f"  the image {plan.image}"
+    if len(launch.plans) > 1:
+        yield "  the LeaderWorkerSet controller"
+    if plan.weights and cluster.models_claim:
+        path = path_in_claim(plan.weights.folder, site.models_dir)
+        yield f"  the weights at /{path} in the claim {cluster.models_claim}"
+    elif plan.weights:
+        yield f"  the weights in {plan.weights.folder}, on every node that may run a pod"
+    if plan.secrets:
+        yield "  a Secret:" if launch.recipe.container.secrets else "  a Secret, to require a key:"
+        keys = " ".join(f'--from-literal={name}="${name}"' for name in plan.secrets)
+        yield f"    kubectl create secret generic {secret_name(launch, cluster)} {keys}"
+
+
+def _cluster_warnings(launch: Launch, cluster: Cluster) -> Iterator[str]:
+    plan = launch.plans[0]
+    if is_local_image(plan):
+        yield (
+            "the image is in no registry, so it must be loaded on each node; "
+            f"or set 'registry' in {FILE_NAME} and run `imgkit build --push`"
+        )
+    if plan.endpoint and plan.endpoint.api_key_variable not in launch.recipe.container.secrets:
+        key = plan.endpoint.api_key_variable
+        unless = f", unless the Secret '{secret_name(launch, cluster)}' holds {key}" if key else ""
+        yield f"any pod in the cluster can use this server{unless}"
