@@ -18,9 +18,5 @@ model:
     tie_word_embeddings: false
     torch_dtype: bfloat16
 
-serve:
-  args:
-    swap-space: 0  # Neuron never swaps, and vLLM would count 8 of the host's 16 GiB for it
-
 container:
-  shm_size: 8gb
+  shm_size: 8gb  # the host has 16 GiB

@@ -31,10 +31,15 @@ serve:
   args:
     max-num-seqs: 8
     max-model-len: 4096
+    block-size: false  # this vLLM works it out
     no-enable-prefix-caching: true  # it would need a block size and a count of blocks
 
 container:
   shm_size: 50gb
   cap_add: [SYS_ADMIN, IPC_LOCK]  # as AWS starts this image
+  healthcheck: false  # the image's own polls port 8080
   env:
+    # By default this goes beside the weights, which are read-only. It is not kept between
+    # containers, because vLLM would load it even after the model or a setting changed.
+    NEURON_COMPILED_ARTIFACTS: /var/tmp/neuron-artifacts
     NEURON_SKIP_EFA_AFFINITY: 1  # Inf2 instances have no EFA

@@ -29,8 +29,8 @@ image:
         no_deps: true
         options: [--no-build-isolation]  # isolation would download a CUDA build of torch
         env: {VLLM_TARGET_DEVICE: neuron}
-    - {id: block-size, patch: vllm-neuron-block-size}
-    - {id: qwen2, patch: vllm-neuron-qwen2}
+    - patch: vllm-neuron-block-size
+    - patch: vllm-neuron-qwen2
   verify:
     - python3 -c "import vllm.entrypoints.openai.api_server, vllm.worker.neuron_worker, lmformatenforcer.integrations.vllm"
 
@@ -40,9 +40,9 @@ serve:
   tensor_parallel: 2
   args:
     max-num-seqs: 8
-    max-model-len: 4096
-    block-size: 4096
+    max-model-len: 4096  # the target passes the same figure as --block-size
     guided-decoding-backend: lm-format-enforcer  # the default, outlines, is not installed
+    swap-space: 0  # Neuron never swaps, yet vLLM would ask the host for 4 GiB a core
 
 container:
   shm_size: 50gb

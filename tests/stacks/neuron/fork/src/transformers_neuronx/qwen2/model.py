@@ -1,0 +1,6 @@
+from transformers import Qwen2ForCausalLM
+from transformers_neuronx.base import ModelForSampling
+
+
+class Qwen2ForSampling(ModelForSampling):
+    reference = Qwen2ForCausalLM
