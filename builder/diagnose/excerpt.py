@@ -41,4 +41,4 @@ def shortened(line: str, phrase: str) -> str:
     found = re.search(re.escape(phrase), line, re.IGNORECASE)
     start = max(0, min((found.start() if found else 0) - MAX_SHOWN // 3, len(line) - MAX_SHOWN))
     end = start + MAX_SHOWN
-    return ("…" if start else "") + line[start:end] + ("…" if end < len(line) else "")
+    return ("..." if start else "") + line[start:end] + ("..." if end < len(line) else "")

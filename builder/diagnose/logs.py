@@ -19,6 +19,8 @@ BLOCK_BYTES = 1 << 20
 _OVERLAP = 2048
 
 _ESCAPE_SEQUENCE = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)")
+# What a chat program or a ticket makes of a log that is pasted into it.
+_PASTED = {"\u00a0": b" ", "\u2018": b"'", "\u2019": b"'", "\u201c": b'"', "\u201d": b'"'}
 _GZIP_MAGIC = b"\x1f\x8b"
 _GZIP_WBITS = 16 + zlib.MAX_WBITS
 
@@ -103,6 +105,9 @@ def _blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
 def _cleaned(block: bytes) -> bytes:
     if block.startswith(b'{"log":') or b'\n{"log":' in block:
         block = b"".join(map(_unwrapped, block.splitlines(keepends=True)))
+    if not block.isascii():
+        for pasted, plain in _PASTED.items():
+            block = block.replace(pasted.encode(), plain)
     return _ESCAPE_SEQUENCE.sub(b"", block)
 
 

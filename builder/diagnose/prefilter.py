@@ -7,7 +7,7 @@ _LETTERS_AND_LINE_ENDS = bytes(
     byte if chr(byte) in string.ascii_lowercase + "\n" or byte > 127 else ord(" ")
     for byte in range(256)
 )
-_DIGITS = string.digits.encode()
+DIGITS = string.digits.encode()
 
 
 class Prefilter:
@@ -34,4 +34,4 @@ class Prefilter:
 
 
 def _letters(text: bytes) -> bytes:
-    return text.translate(_LETTERS_AND_LINE_ENDS, _DIGITS)
+    return text.translate(_LETTERS_AND_LINE_ENDS, DIGITS)

@@ -1,5 +1,6 @@
 """One pass over a log: which signatures it shows, and which of them is likeliest."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -10,11 +11,14 @@ from msgspec import Struct
 from builder.diagnose.catalog import PLACEHOLDER, Catalog, Role, Rule, load_catalog
 from builder.diagnose.excerpt import masked, shortened
 from builder.diagnose.logs import blocks_of_file, blocks_of_lines
-from builder.diagnose.prefilter import Prefilter
+from builder.diagnose.prefilter import DIGITS, Prefilter
 
 NEAR_LINES = 12
 # How far a line, or the lines around it, are read to either side of a phrase.
 _REACH = 4096
+# A line that differs only in its numbers is weighed this many times a block.
+_REPEATS = 16
+_LINE_END = re.compile(rb"[\r\n]")
 _LASTING: tuple[Role, ...] = ("cause", "symptom")
 _HANGS: tuple[Role, ...] = ("wait", "step")
 
@@ -61,11 +65,24 @@ class _Window(Struct, frozen=True):
         last = max(found, default=-1)
         return None if last < 0 else max(self.line_at(last)[0], self.start)
 
+    def lines_with(self, needle: bytes, start: int, end: int) -> Iterator[tuple[str, int]]:
+        """Each line that holds `needle`, with the needle's position, less floods of one line."""
+        repeats: dict[bytes, int] = {}
+        while (hit := self.lowered.find(needle, start, end)) >= 0:
+            line_start, start = self.line_at(hit)
+            line = self.text[line_start:start]
+            shape = line.translate(None, DIGITS)
+            repeats[shape] = count = repeats.get(shape, 0) + 1
+            if count <= _REPEATS:
+                yield line.decode(errors="replace"), hit
+
     def line_at(self, position: int) -> tuple[int, int]:
-        low, high = max(0, position - _REACH), min(len(self.text), position + _REACH)
-        start = max(low, *(self.text.rfind(end, low, position) + 1 for end in b"\r\n"))
-        ends = (self.text.find(end, position, high) for end in b"\r\n")
-        return start, min((end for end in ends if end >= 0), default=high)
+        text = self.text
+        low = max(0, position - _REACH)
+        start = text.rfind(b"\n", low, position) + 1 or low
+        start = text.rfind(b"\r", start, position) + 1 or start
+        end = _LINE_END.search(text, position, position + _REACH)
+        return start, end.start() if end else min(len(text), position + _REACH)
 
     def around(self, start: int, end: int) -> bytes:
         before = self.text[max(0, start - _REACH) : start].rsplit(b"\n", NEAR_LINES + 1)
@@ -129,15 +146,12 @@ def _collect(
 ) -> None:
     """Add the first line in `start:end` that each rule takes, for rules not yet in `found`."""
     for rule in rules:
-        if rule.needle not in window.possible:
+        if rule in found or rule.needle not in window.possible:
             continue
-        position = start
-        while rule not in found and (hit := window.lowered.find(rule.needle, position, end)) >= 0:
-            line_start, position = window.line_at(hit)
-            # Most near misses fail on their own line, which is far cheaper to see.
-            line = window.text[line_start:position].decode(errors="replace")
+        for line, hit in window.lines_with(rule.needle, start, end):
             if rule.wording.fits_line(line) and _rule_at(window, hit, catalog) is rule:
                 found[rule] = _sighting(rule, window, hit)
+                break
 
 
 def _rule_at(window: _Window, position: int, catalog: Catalog) -> Rule | None:

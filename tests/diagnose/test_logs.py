@@ -33,6 +33,7 @@ SAVED_AS = {
     "cr": LOG.replace("\n", "\r").encode(),
     "no last line end": LOG.removesuffix("\nexiting\n").encode(),
     "progress bar": LOG.replace("\x1b[31m", " 10%|#\r 20%|##\r\x1b[K").encode(),
+    "pasted": LOG.replace(" ", "\u00a0").encode(),
     "invalid bytes": b"st\xff\xfe\x80" + LOG.encode(),
     "truncated while open": bytes(5000) + LOG.encode(),
     "utf-16 cut short": LOG.encode("utf-16")[:-1],
@@ -82,7 +83,7 @@ def test_a_message_is_found_anywhere_in_a_giant_line(offset):
     [found] = from_bytes(padding + OOM.encode() + padding + b"\nexiting\n")
     assert OOM in found.line
     assert found.line_number == 1
-    assert len(found.line) <= MAX_SHOWN + 2
+    assert len(found.line) <= MAX_SHOWN + 6
 
 
 @pytest.mark.parametrize(

@@ -53,6 +53,12 @@ def test_no_space_is_shared_memory_or_disk_by_its_context():
     assert kinds([f"{NO_SPACE}: '/dev/shm/a'"] * 2) == ["shm-too-small"]
 
 
+def test_a_flood_of_near_misses_does_not_hide_the_fault():
+    flood = [f"{number} WARNING Pin memory is not supported on Neuron." for number in range(500)]
+    fault = "Model architectures ['X'] are not supported for now."
+    assert kinds([*flood, fault, *flood]) == ["arch-not-supported"]
+
+
 def test_a_fault_that_a_restart_outlived_comes_last():
     assert kinds([OOM, READY, NO_SPACE]) == ["disk-full", "device-oom"]
 
