@@ -15,7 +15,6 @@ image:
     - copy: {from: "imgkit://paddle_server", to: /opt/imgkit/paddle_server}
       id: server
     - patch: paddlenlp-read-only
-      id: read-only
   verify:
     - python3 -W ignore -c "import paddlenlp.transformers"
     - python3 /opt/imgkit/paddle_server --help

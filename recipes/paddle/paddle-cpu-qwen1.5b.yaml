@@ -1,0 +1,18 @@
+version: 1
+description: DeepSeek-R1-Distill-Qwen-1.5B on any CPU, with PaddleNLP
+extends: paddle-cpu
+proof: rendered
+
+model:
+  source: hf://deepseek-ai/DeepSeek-R1-Distill-Qwen-1.5B
+  shape:
+    architectures: [Qwen2ForCausalLM]
+    num_hidden_layers: 28
+    hidden_size: 1536
+    intermediate_size: 8960
+    num_attention_heads: 12
+    num_key_value_heads: 2
+    vocab_size: 151936
+    max_position_embeddings: 131072
+    tie_word_embeddings: false
+    torch_dtype: bfloat16

@@ -1,0 +1,22 @@
+version: 1
+description: PaddlePaddle and PaddleNLP on NVIDIA cards, behind imgkit's OpenAI-compatible server
+extends: paddle-cpu
+abstract: true
+target: cuda
+hardware: {devices: 1}
+
+image:
+  name: paddle-gpu
+  steps:
+    paddle:  # the wheel brings CUDA's libraries, so the base needs none
+      pip:
+        packages: [paddlepaddle-gpu==3.0.0rc1]
+        index_url: https://www.paddlepaddle.org.cn/packages/stable/cu123/
+  verify:  # importing this Paddle needs the driver
+    - python3 -m pip show --quiet paddlepaddle-gpu
+    - python3 /opt/imgkit/paddle_server --help
+  supports: {cuda: "12.3"}
+
+serve:
+  args:
+    dtype: float16
