@@ -10,7 +10,10 @@ image:
     - apt: [libgomp1]
     - pip: {requirements: requirements.txt, no_deps: true}
       id: paddlenlp
-    - pip: {packages: [paddlepaddle==3.0.0], constraints: requirements.txt}
+    - pip:
+        packages: [paddlepaddle==3.0.0]
+        constraints: requirements.txt
+        options: [--no-warn-conflicts]  # about what excludes.in leaves out
       id: paddle
     - copy: {from: "imgkit://paddle_server", to: /opt/imgkit/paddle_server}
       id: server
