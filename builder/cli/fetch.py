@@ -7,7 +7,7 @@ from builder.cli.options import complete_recipe, json_option, override_options, 
 from builder.documents import format_size
 from builder.errors import WorkError
 from builder.recipe.source import ModelSource
-from builder.workflows.fetch import fetch_weights, find_source, repair_advice, verify_weights
+from builder.workflows.fetch import fetch_model, find_source, repair_advice, verify_model
 from builder.workflows.workspace import Workspace
 
 _DAMAGE_SHOWN = 20
@@ -41,7 +41,7 @@ def fetch(
     if verify:
         _verify(workspace, source, console, as_json)
         return
-    fetched = fetch_weights(
+    fetched = fetch_model(
         workspace, source, update=update, token_to_mirror=token_to_mirror, reporter=console
     )
     if as_json:
@@ -53,7 +53,7 @@ def fetch(
 
 
 def _verify(workspace: Workspace, source: ModelSource, console: Console, as_json: bool) -> None:
-    verified = verify_weights(workspace, source, console)
+    verified = verify_model(workspace, source, console)
     if as_json:
         emit_json(verified)
     if not verified.ok:

@@ -38,9 +38,9 @@ def find_source(workspace: Workspace, reference: str, overrides: Sequence[str] =
     return parse_source(recipe.model.source)
 
 
-def fetch_weights(
+def fetch_model(
     workspace: Workspace,
-    source: ModelSource,
+    source: ModelSource | str,
     *,
     commit: str | None = None,
     update: bool = False,
@@ -49,7 +49,7 @@ def fetch_weights(
 ) -> Fetched:
     site = workspace.site
     return fetch(
-        source,
+        parse_source(source, workspace.project.root) if isinstance(source, str) else source,
         site.models_dir,
         environ={**workspace.environ, **({TOKEN_TO_MIRROR: "1"} if token_to_mirror else {})},
         mirrors=site.mirrors,
@@ -60,7 +60,7 @@ def fetch_weights(
     )
 
 
-def verify_weights(
+def verify_model(
     workspace: Workspace, source: ModelSource, reporter: Reporter = SILENT
 ) -> Verified:
     """Hash the weights offline. Damage is noted in the folder, so the next fetch repairs it."""

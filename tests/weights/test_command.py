@@ -4,34 +4,29 @@ import json
 import os
 import resource
 import signal
-import subprocess
-import sys
 import time
 from contextlib import ExitStack
 
 import pytest
 
-from tests.weights.tiny_model import FILES, FIRST, SECOND, contents, flip_a_byte, write
+from tests.weights.tiny_model import FILES, FIRST, SECOND, contents, flip_a_byte
 
 URI = "hf://acme/tiny"
-MAIN = "from builder.cli.main import main; main()"
 RECIPE = "version: 1\ntarget: cpu\nimage: {base: base}\nserve: {server: command, command: [a]}\n"
 
 
+@pytest.fixture(autouse=True)
+def project(imgkit, hf, hub):
+    imgkit.write("imgkit.yaml", f"version: 1\nmodels_dir: {hf.models_dir}\n")
+    imgkit.env["HF_ENDPOINT"] = hub.url
+
+
 @pytest.fixture
-def start(hf, hub, tmp_path):
-    (tmp_path / "imgkit.yaml").write_text(f"version: 1\nmodels_dir: {hf.models_dir.name}\n")
+def start(imgkit):
     with ExitStack() as processes:
 
-        def start(*arguments, python=(), **environ):
-            process = subprocess.Popen(
-                [sys.executable, *python, "-c", MAIN, "-C", tmp_path, "fetch", *arguments],
-                env={**os.environ, "HF_ENDPOINT": hub.url, **environ},
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                text=True,
-            )
-            processes.enter_context(process)
+        def start(*arguments, **env):
+            process = processes.enter_context(imgkit.spawn("fetch", *arguments, env=env))
             processes.callback(process.kill)
             return process
 
@@ -55,19 +50,19 @@ def wait_until_stuck_in_the_first_shard(hf):
     pytest.fail("the fetch never got that far")
 
 
-def test_a_recipes_weights_are_fetched_and_stdout_is_only_the_folder(start, hf, hub, tmp_path):
-    write(tmp_path, {"recipes/chat.yaml": f"{RECIPE}model: {{source: {URI}}}\n".encode()})
+def test_a_recipes_weights_are_fetched_and_stdout_is_only_the_folder(imgkit, hf, hub):
+    imgkit.recipe(f"{RECIPE}model: {{source: {URI}}}\n", "chat")
     hub.token = "hf_plantedSecret"
-    code, stdout, stderr = ended(start("chat", "--token-to-mirror", HF_TOKEN=hub.token))
-    assert (code, stdout) == (0, f"{hf.folder}\n")
-    assert "6 files, 3.0 MiB" in stderr
-    assert hub.token not in stderr
+    result = imgkit("fetch", "chat", "--token-to-mirror", env={"HF_TOKEN": hub.token})
+    assert result.stdout == f"{hf.folder}\n"
+    assert "6 files, 3.0 MiB" in result.stderr
+    assert hub.token not in result.stderr
     assert contents(hf.folder) == FILES
 
 
 def test_a_complete_folder_loads_no_network_library(start, hf, hub):
     fetched = hf.fetch()
-    code, stdout, imports = ended(start(URI, "--json", python=["-X", "importtime"]))
+    code, stdout, imports = ended(start(URI, "--json", PYTHONPROFILEIMPORTTIME=1))
     assert code == 0
     assert json.loads(stdout) == {
         "folder": str(hf.folder),
@@ -81,18 +76,18 @@ def test_a_complete_folder_loads_no_network_library(start, hf, hub):
     assert not loaded & {"requests", "huggingface_hub", "boto3", "botocore"}
 
 
-def test_verify_finds_a_flipped_byte_offline_and_the_next_fetch_repairs_it(start, hf, hub):
+def test_verify_finds_a_flipped_byte_offline_and_the_next_fetch_repairs_it(imgkit, hf, hub):
     flip_a_byte(hf.fetch().folder / FIRST)
     hub.headers_seen.clear()
     hub.downloads.clear()
-    code, stdout, stderr = ended(start(URI, "--verify", "--json"))
-    assert (code, hub.headers_seen) == (1, [])
-    assert [damage["path"] for damage in json.loads(stdout)["damage"]] == [FIRST]
-    assert f"imgkit fetch {URI}" in stderr
+    result = imgkit("fetch", URI, "--verify", "--json", code=1)
+    assert hub.headers_seen == []
+    assert [damage["path"] for damage in result.json()["damage"]] == [FIRST]
+    assert f"imgkit fetch {URI}" in result.stderr
     assert hf.state().status == "partial"
     assert contents(hf.fetch().folder) == FILES
     assert hub.downloaded() == {FIRST}
-    assert ended(start(str(hf.folder), "--verify"))[:2] == (0, f"{hf.folder}\n")
+    assert imgkit("fetch", hf.folder, "--verify").stdout == f"{hf.folder}\n"
 
 
 @pytest.mark.parametrize(("stop", "code"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
@@ -155,10 +150,11 @@ def test_two_fetches_of_one_model_download_it_once(start, hf, hub):
         (["no-model"], "has no model"),
         (["acme/tiny"], "hf://ORG/NAME"),
         ([URI, "--set", "serve.port=1"], "apply to a recipe"),
+        ([URI, "--verify", "--update"], "cannot be combined"),
     ],
 )
-def test_bad_usage_exits_2(start, tmp_path, arguments, message):
-    write(tmp_path, {"recipes/no-model.yaml": RECIPE.encode()})
-    code, stdout, stderr = ended(start(*arguments))
-    assert (code, stdout) == (2, "")
-    assert message in stderr
+def test_bad_usage_exits_2(imgkit, arguments, message):
+    imgkit.recipe(RECIPE, "no-model")
+    result = imgkit("fetch", *arguments, code=2)
+    assert result.stdout == ""
+    assert message in result.stderr

@@ -10,6 +10,7 @@ import pytest
 
 from builder.errors import InputError, WorkError
 from builder.weights import huggingface, modelscope
+from tests.support.needs import program
 from tests.weights.fake_hub import FakeHub
 from tests.weights.tiny_model import FILES, FIRST, contents
 
@@ -107,7 +108,7 @@ def test_an_unreachable_hub_suggests_a_mirror(hf):
 def test_a_private_authority_is_trusted_only_when_the_site_names_it(hf, tmp_path):
     key, certificate = tmp_path / "key.pem", tmp_path / "ca.pem"
     request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=site -addext subjectAltName=IP:127.0.0.1"
-    command = ["openssl", *request.split(), "-keyout", key, "-out", certificate]
+    command = [program("openssl"), *request.split(), "-keyout", key, "-out", certificate]
     subprocess.run(command, check=True, capture_output=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
