@@ -1,0 +1,83 @@
+"""The server's settings, read back from its planned command so that `-- ARGS` count too."""
+
+import math
+import re
+
+from msgspec import Struct
+
+from builder.check.config import Config, parse_config
+from builder.errors import InputError
+from builder.launch.plan import Launch
+from builder.recipe.schema import Recipe
+
+_SUFFIXES = {"": 1, "k": 1000, "K": 1024, "m": 1000**2, "M": 1024**2}  # as vLLM reads them
+
+
+class Arguments(Struct, frozen=True):
+    """A bare flag's value is the empty string."""
+
+    values: dict[str, str]
+    recipe: Recipe
+
+    def word(self, name: str) -> str:
+        return self.values.get(name, "").strip().lower()
+
+    def switch(self, name: str) -> bool | None:
+        if f"no-{name}" in self.values:
+            return False
+        return self.word(name) not in ("false", "0") if name in self.values else None
+
+    def count(self, name: str) -> int | None:
+        """None where the server is left to choose."""
+        text = self.values.get(name, "auto").strip()
+        if text in ("auto", "-1"):
+            return None
+        found = re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]+)?)([kKmM]?)", text.replace("_", ""))
+        count = int(float(found[1]) * _SUFFIXES[found[2]]) if found else 0
+        if count < 1:
+            raise self._bad(name, "a whole number above 0")
+        return count
+
+    def amount(self, name: str, default: float, least: float = 0, most: float = 1e6) -> float:
+        try:
+            amount = float(self.values.get(name, default))
+        except ValueError:
+            amount = math.nan
+        if not least <= amount <= most:
+            raise self._bad(name, f"a number from {least:g} to {most:,.0f}")
+        return amount
+
+    def apply_overrides(self, config: Config) -> Config:
+        """The config as vLLM sees it after `--hf-overrides` and `--rope-scaling`."""
+        values = dict(config.language_model().values)
+        if scaling := self._json("rope-scaling"):
+            values["rope_scaling"] = scaling
+        return Config(values | self._json("hf-overrides"), config.where)
+
+    def _json(self, name: str) -> dict[str, object]:
+        if name not in self.values:
+            return {}
+        try:
+            return dict(parse_config(self.values[name], name).values)
+        except InputError:
+            raise self._bad(name, "a map, or a JSON object") from None
+
+    def _bad(self, name: str, expected: str) -> InputError:
+        in_recipe = name in self.recipe.serve.args
+        return InputError(
+            f"'{name}' must be {expected}, not {self.values[name]!r}",
+            where=self.recipe.where(f"serve.args.{name}") if in_recipe else None,
+            fix="correct it, or leave it out for the server's default",
+        )
+
+
+def read_arguments(launch: Launch) -> Arguments:
+    """A `command` server's flags are its own affair, so it has none here."""
+    values = {}
+    words = launch.plans[0].command if launch.recipe.serve.server != "command" else ()
+    for word, following in zip(words, (*words[1:], "--"), strict=False):
+        if word.startswith("--"):
+            name, equals, value = word[2:].partition("=")
+            value = value if equals or following.startswith("--") else following
+            values[name.replace("_", "-")] = value
+    return Arguments(values, launch.recipe)

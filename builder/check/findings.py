@@ -1,0 +1,89 @@
+"""What a check reports. Kinds are shared with `diagnose`, which names the same faults in a log."""
+
+from collections.abc import Collection, Iterable
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from builder.errors import InputError, suggest
+
+Level = Literal["ok", "warn", "error", "unknown"]
+
+KINDS = (
+    "device-oom",
+    "kv-cache-too-small",
+    "heads-not-divisible",
+    "neuron-tp-invalid",
+    "neuron-block-size",
+    "bf16-unsupported",
+    "arch-not-supported",
+    "context-too-long",
+    "gfx-arch-mismatch",
+    "stale-shape",
+    "device-missing",
+    "device-permission",
+    "device-busy",
+    "neuron-cores-busy",
+    "driver-too-old",
+    "no-gpu-runtime",
+    "dcu-env-missing",
+    "engine-unreachable",
+    "shm-too-small",
+    "ulimit",
+    "host-oom",
+    "disk-full",
+    "port-in-use",
+    "cpu-governor",
+    "model-path-missing",
+    "weights-incomplete",
+)
+
+
+class Finding(Struct, frozen=True):
+    kind: str
+    level: Level
+    message: str
+    fix: str = ""
+
+
+class Memory(Struct, frozen=True):
+    """MiB on the fullest device. None where it cannot be estimated."""
+
+    per_device_mib: int | None = None
+    weights_mib: int | None = None
+    kv_cache_mib: int | None = None
+    overhead_mib: int | None = None
+    available_mib: int | None = None
+
+
+class Report(Struct, frozen=True):
+    ok: bool  # no finding is an error
+    memory: Memory
+    findings: tuple[Finding, ...]
+
+
+def require_kinds(kinds: Iterable[str]) -> None:
+    for kind in kinds:
+        if kind not in KINDS:
+            raise InputError(f"there is no check called {kind!r}", fix=suggest(kind, KINDS))
+
+
+def make_report(memory: Memory, findings: Iterable[Finding], skip: Collection[str] = ()) -> Report:
+    """A waived fault stays in the report as `unknown`: waiving it does not make it `ok`."""
+    kept = tuple(
+        replace(finding, level="unknown", message=f"waived: {finding.message}", fix="")
+        if finding.kind in skip and finding.level in ("warn", "error")
+        else finding
+        for finding in findings
+    )
+    return Report(all(finding.level != "error" for finding in kept), memory, kept)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: Iterable[object], last: str = "or") -> str:
+    *others, final = map(str, items)
+    return f"{', '.join(others)} {last} {final}" if others else final

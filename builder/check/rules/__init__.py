@@ -1,0 +1,1 @@
+"""The rules. Each yields findings, and yields none where it does not apply."""

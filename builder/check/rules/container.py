@@ -1,0 +1,109 @@
+"""Can the engine start this container: its shared memory, its limits, its ports?"""
+
+import errno
+import shutil
+import socket
+from collections.abc import Iterator
+
+from builder.check.daemon import UNLIMITED, grantable_limits
+from builder.check.findings import Finding, listed
+from builder.check.subject import Subject
+from builder.documents import format_size
+from builder.hardware.probe import MIB
+
+_DEFAULT_SHM = 64 * MIB
+_ENOUGH_SHM = 1024 * MIB
+
+
+def engine(subject: Subject) -> Iterator[Finding]:
+    yield subject.host.engine_finding or subject.host.unknown("engine-unreachable")
+
+
+def shared_memory(subject: Subject) -> Iterator[Finding]:
+    """NCCL and RCCL pass data between processes through /dev/shm. Neuron uses one process."""
+    kind, host, plan = "shm-too-small", subject.host, subject.plan
+    if subject.work.target not in ("cuda", "dcu") or len(plan.device_ids) < 2:
+        return
+    size, has = plan.shm_size or _DEFAULT_SHM, "the container's /dev/shm has"
+    fix = "--set container.shm_size=16g"
+    if plan.ipc == "host":  # shm_size then does nothing
+        if host.probe is None:
+            yield host.unknown(kind)
+            return
+        try:
+            size = shutil.disk_usage(host.probe.locate("/dev/shm")).free
+        except OSError:
+            yield Finding(kind, "unknown", "the host's /dev/shm could not be measured")
+            return
+        has = "the host's /dev/shm, which the container shares, has"
+        fix = f"free some of it, or --set container.ipc=private {fix}"
+    message = f"{has} {format_size(size)}"
+    if size >= _ENOUGH_SHM:
+        yield Finding(kind, "ok", message)
+    else:
+        message += f", and {len(plan.device_ids)} devices want {format_size(_ENOUGH_SHM)} or more"
+        is_fatal = size <= _DEFAULT_SHM and subject.ranks > 1
+        yield Finding(kind, "error" if is_fatal else "warn", message, fix)
+
+
+def ulimits(subject: Subject) -> Iterator[Finding]:
+    kind, host, wanted = "ulimit", subject.host, subject.plan.ulimits
+    if not wanted:
+        return
+    if host.probe is None:
+        yield host.unknown(kind)
+        return
+    is_visible = host.engine is not None and not host.is_virtual
+    granted = grantable_limits(host.probe, rootless=host.is_rootless) if is_visible else None
+    if granted is None or not granted.keys() >= wanted.keys():
+        yield Finding(kind, "unknown", "the engine's own limits could not be read")
+        return
+    refused = {
+        name: hard
+        for name, (_, hard) in wanted.items()
+        if granted[name] != UNLIMITED and not 0 <= hard <= granted[name]
+    }
+    for name, hard in refused.items():
+        asked = "unlimited" if hard == UNLIMITED else f"{hard:,}"
+        yield Finding(
+            kind,
+            "error",
+            f"the recipe sets {name} to {asked}, and the engine can grant {granted[name]:,}",
+            f"--set container.ulimits.{name}={granted[name]}, or raise the engine's own limit "
+            f"(Limit{name.upper()}= in its systemd unit)",
+        )
+    if not refused:
+        yield Finding(kind, "ok", f"the engine can grant {listed(wanted, 'and')}")
+
+
+def ports(subject: Subject) -> Iterator[Finding]:
+    plan, endpoint = subject.plan, subject.plan.endpoint
+    if endpoint is None or plan.network == "none":
+        return
+    if subject.host.probe is None:
+        yield subject.host.unknown("port-in-use")
+        return
+    yield _port(endpoint.bind, endpoint.host_port, "--port")
+    if subject.work.uses_ray and plan.network == "host":
+        yield _port("0.0.0.0", subject.launch.recipe.serve.ray.port, "serve.ray.port")
+
+
+def _port(address: str, port: int, setting: str) -> Finding:
+    kind = "port-in-use"
+    try:
+        with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET) as trial:
+            # As servers do, so that a connection that is closing does not count.
+            trial.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            trial.bind((address, port))
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            fix = f"stop what listens there (`imgkit ps` lists imgkit's own), or change {setting}"
+            return Finding(kind, "error", f"port {port} is in use on {address}", fix)
+        if error.errno == errno.EADDRNOTAVAIL:
+            fix = "give --bind one of this host's addresses, or 0.0.0.0"
+            return Finding(kind, "error", f"{address} is not an address of this host", fix)
+        return Finding(kind, "unknown", f"port {port} could not be tried: {error.strerror}")
+    return Finding(kind, "ok", f"port {port} is free on {address}")
+
+
+RULES = (engine, shared_memory, ulimits, ports)

@@ -1,0 +1,139 @@
+"""The weights, and the disk space for them and for the image."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from builder.check.findings import Finding, Level
+from builder.check.sizes import dtype_bytes, weight_bytes
+from builder.check.subject import Subject
+from builder.check.workload import GIB
+from builder.documents import format_size
+from builder.hardware.probe import MIB
+from builder.recipe.source import parse_source
+
+# An image's size is not known until it is pulled, so these are allowances.
+_ACCELERATOR_IMAGE = 30 * GIB
+_CPU_IMAGE = 4 * GIB
+_NEARLY_FULL = 100 * MIB
+
+
+def shape_is_current(subject: Subject) -> Iterator[Finding]:
+    """A recipe that names another model still inherits its parent's `model.shape`."""
+    recipe = subject.launch.recipe
+    shape, source = recipe.where("model.shape"), recipe.where("model.source")
+    if subject.model is None or subject.model.where != str(shape) or not shape.line:
+        return
+    if source.source != shape.source and (not source.line or source.folder != shape.folder):
+        yield Finding(
+            "stale-shape",
+            "warn",
+            f"the model is named at {source}, but its figures here come from {shape}",
+            "if they are another model's, --set model.shape=null; a fetched config.json also wins",
+        )
+
+
+def weights(subject: Subject) -> Iterator[Finding]:
+    kind, state = "weights-incomplete", subject.host.weights
+    if subject.plan.weights is None:
+        return
+    if state is None:
+        yield subject.host.unknown(kind)
+    elif state.complete:
+        yield Finding(kind, "ok", f"the weights are complete in {state.folder}")
+    elif _is_local(subject):
+        kind = "model-path-missing" if state.status == "missing" else kind
+        yield Finding(kind, "error", f"{state.folder}: {state.reason}", state.fix)
+    elif subject.will_fetch or state.status == "missing":
+        yield Finding(kind, "unknown", f"{state.reason}; `imgkit run` fetches them", state.fix)
+    else:
+        yield Finding(kind, "error", f"{state.folder}: {state.reason}", state.fix)
+
+
+def disk_for_weights(subject: Subject) -> Iterator[Finding]:
+    kind, state = "disk-full", subject.host.weights
+    if state is None or state.complete or _is_local(subject):
+        return
+    need, free = _still_to_fetch(subject), _free(_nearest(state.folder))
+    if free is None:
+        yield Finding(kind, "unknown", f"the disk of {state.folder} could not be measured")
+        return
+    has = f"{_nearest(state.folder)} has {format_size(free)} free"
+    if need is None:
+        yield Finding(kind, "unknown", f"the size of the weights is not known; {has}")
+        return
+    message = f"about {format_size(need)} of weights are still to come; {has}"
+    if need < free:
+        yield Finding(kind, "ok", message)
+    else:
+        fix = "free some space, or set models_dir in imgkit.yaml to a larger disk"
+        yield Finding(kind, "error", message, fix)
+
+
+def disk_for_image(subject: Subject) -> Iterator[Finding]:
+    kind, host = "disk-full", subject.host
+    if host.probe is None:
+        yield host.unknown(kind)
+        return
+    data_root = str((host.engine or {}).get("DockerRootDir") or "")
+    places = [host.probe.locate(data_root), Path(data_root)] if data_root else []
+    folder = next((place for place in places if os.path.exists(place)), None)
+    free = _free(folder) if folder and not host.is_virtual else None
+    if folder is None or free is None:
+        yield Finding(kind, "unknown", "the engine's disk could not be measured")
+        return
+    has = f"the engine's {data_root} has {format_size(free)} free"
+    level: Level = "error" if free < _NEARLY_FULL else "ok"
+    if not host.has_image and level == "ok":
+        allowance = _CPU_IMAGE if subject.launch.hardware is None else _ACCELERATOR_IMAGE
+        has += f"; allow {format_size(allowance)} for the image"
+        state = host.weights
+        if state and not _is_local(subject) and _is_same_disk(folder, _nearest(state.folder)):
+            coming = 0 if state.complete else _still_to_fetch(subject) or 0
+            allowance += coming
+            has += f", beside {format_size(coming)} of weights" if coming else ""
+        level = "warn" if free < allowance else "ok"
+    fix = "remove images that you no longer need, or move the engine's data-root to a larger disk"
+    yield Finding(kind, level, has, "" if level == "ok" else fix)
+
+
+def _is_local(subject: Subject) -> bool:
+    planned = subject.plan.weights
+    return planned is not None and parse_source(planned.source).scheme == "local"
+
+
+def _still_to_fetch(subject: Subject) -> int | None:
+    model, planned = subject.model, subject.plan.weights
+    if not (model and model.shape and planned):
+        return None
+    stored = model.quantization or subject.work.quantization
+    if stored and stored.bits is None:
+        return None
+    whole = weight_bytes(model.shape, dtype_bytes(model.dtype), stored.bits if stored else None)
+    here = 0
+    for folder, _, names in os.walk(planned.folder):
+        for name in names:
+            with suppress(OSError):  # a fetch may be renaming it
+                here += os.lstat(os.path.join(folder, name)).st_size
+    return max(0, whole - here)
+
+
+def _nearest(path: Path) -> Path:
+    return next(place for place in (path, *path.absolute().parents) if os.path.exists(place))
+
+
+def _free(folder: Path) -> int | None:
+    try:
+        usage = shutil.disk_usage(folder)
+    except OSError:
+        return None
+    return usage.free if usage.total else None  # some network file systems report no size
+
+
+def _is_same_disk(one: Path, other: Path) -> bool:
+    return one.stat().st_dev == other.stat().st_dev
+
+
+RULES = (shape_is_current, weights, disk_for_weights, disk_for_image)

@@ -1,0 +1,157 @@
+"""The estimate, against what people have measured, and the advice that comes with it."""
+
+import shlex
+
+import pytest
+
+from tests.check import models
+from tests.check.cases import check, recipe
+
+NEURON = {"max-num-seqs": 8, "max-model-len": 4096}
+SHORT = {"max-model-len": 4096}
+
+
+def paddle(shape, **keys):
+    return recipe(shape, server="paddle", **keys)
+
+
+def neuron(shape, tp, **args):
+    return recipe(shape, target="neuron", tp=tp, args=NEURON | args)
+
+
+@pytest.mark.parametrize(
+    ("shape", "measured_mib"),
+    [(models.QWEN_1_5B, 8137), (models.QWEN_7B, 20021), (models.QWEN_32B, 73073)],
+)
+def test_paddle_is_estimated_within_two_percent_of_an_a800(imgkit, shape, measured_mib):
+    memory = check(imgkit, paddle(shape), "--hardware", "a800-80g").report["memory"]
+    assert memory["per_device_mib"] == pytest.approx(measured_mib, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("keys", "hardware", "level"),
+    [
+        (paddle(models.QWEN_7B), "rtx4090", "ok"),
+        (paddle(models.LLAMA_8B), "rtx4090", "ok"),
+        (paddle(models.QWEN_14B), "rtx4090", "error"),
+        (paddle(models.QWEN_14B), "a100-40g", "ok"),
+        (paddle(models.QWEN_32B), "a100-40g", "error"),
+        (paddle(models.QWEN_32B), "a800-80g", "ok"),
+        (neuron(models.QWEN_1_5B, 2), "inf2.xlarge", "ok"),
+        (neuron(models.QWEN_7B, 2), "inf2.8xlarge", "ok"),
+        (neuron(models.LLAMA_8B, 2), "inf2.8xlarge", "ok"),
+        (neuron(models.QWEN_14B, 2), "inf2.8xlarge", "error"),
+        (neuron(models.QWEN_32B, 8), "inf2.24xlarge", "ok"),
+        (neuron(models.LLAMA_70B, 32), "trn1.32xlarge", "ok"),
+        (recipe(models.FALCON_40B, tp=8), "rtx3090", "ok"),
+        (recipe(models.QWEN3_30B, target="dcu", tp=4), "k100-ai", "ok"),
+    ],
+)
+def test_published_outcomes(imgkit, keys, hardware, level):
+    assert check(imgkit, keys, "--hardware", hardware).level("device-oom") == level
+
+
+@pytest.mark.parametrize("degree", [1, 2, 4, 8, 12, 16, 24])
+def test_llama_70b_starts_on_inf2_at_no_degree(imgkit, degree):
+    checked = check(imgkit, neuron(models.LLAMA_70B, degree), "--hardware", "inf2.48xlarge")
+    assert not checked.report["ok"]
+
+
+# "PyTorch activation peak memory", from public logs of vLLM's V0 engine with Qwen2.5-7B.
+@pytest.mark.parametrize(("context", "logged_gib"), [(32768, 4.35), (4096, 1.42)])
+def test_vllms_activation_peak(imgkit, context, logged_gib):
+    keys = recipe(models.QWEN_7B, args={"max-model-len": context})
+    memory = check(imgkit, keys, "--hardware", "a100-80g").report["memory"]
+    assert (memory["overhead_mib"] - 720) / 1024 == pytest.approx(logged_gib, rel=0.05)
+
+
+def test_a_cache_that_does_not_fit_is_only_a_warning(imgkit):
+    checked = check(imgkit, recipe(models.LLAMA_8B), "--hardware", "rtx4090")
+    assert checked.faults == {"kv-cache-too-small": "warn"}
+    assert "16.0 GiB for 131,072 tokens" in checked.one("kv-cache-too-small")["message"]
+
+
+def test_a_tight_fit_is_a_warning(imgkit):
+    keys = neuron(models.QWEN_14B, 2, **{"max-num-seqs": 4})
+    finding = check(imgkit, keys, "--hardware", "inf2.8xlarge").one("device-oom")
+    assert (finding["level"], finding["message"][:8]) == ("warn", "is tight")
+
+
+def test_weights_must_fit_in_vllms_share_of_the_card(imgkit):
+    keys = recipe(models.LLAMA_8B, args=SHORT | {"gpu-memory-utilization": 0.5})
+    assert check(imgkit, keys, "--hardware", "rtx4090").faults == {"device-oom": "error"}
+
+
+@pytest.mark.parametrize(
+    ("shape", "args"),
+    [
+        (models.QWEN_14B | models.AWQ, {}),
+        (models.QWEN_14B, {"quantization": "fp8"}),
+        (models.QWEN_14B, {"cpu-offload-gb": 12}),
+    ],
+)
+def test_smaller_weights_fit(imgkit, shape, args):
+    assert not check(imgkit, recipe(shape, args=SHORT | args), "--hardware", "rtx4090").faults
+
+
+def test_arguments_after_the_dashes_count(imgkit):
+    flags = ("--hardware", "a100-80g", "--", "--max_model_len=8K", "--kv-cache-dtype", "fp8")
+    memory = check(imgkit, recipe(models.LLAMA_8B, args=SHORT), *flags).report["memory"]
+    assert memory["kv_cache_mib"] == 512
+
+
+def test_mla_can_be_turned_off(imgkit):
+    def cache(env):
+        keys = recipe(models.DEEPSEEK_LITE, args={"max-model-len": 8192}, container={"env": env})
+        return check(imgkit, keys, "--hardware", "a100-80g").report["memory"]["kv_cache_mib"]
+
+    assert (cache({}), cache({"VLLM_MLA_DISABLE": 1})) == (243, 2160)
+
+
+@pytest.mark.parametrize(
+    ("keys", "hardware", "advice"),
+    [
+        (paddle(models.QWEN_32B), "a100-40g", ["serve.tensor_parallel=4", "use a800-80g"]),
+        (
+            neuron(models.QWEN_14B, 2),
+            "inf2.8xlarge",
+            ["max-num-seqs=", "len=1024", "inf2.24xlarge"],
+        ),
+        (neuron(models.LLAMA_70B, 8), "inf2.48xlarge", ["trn1.32xlarge with"]),
+        (recipe(models.LLAMA_8B), "rtx4090", ["max-model-len=", "on 2 devices", "use a100-40g"]),
+        (
+            recipe(models.QWEN_7B, args=SHORT | {"gpu-memory-utilization": 0.5}),
+            "a10",
+            ["utilization=0.95", "on 2 devices", "use a100-40g"],
+        ),
+        (recipe(models.QWEN3_235B, target="dcu", tp=8), "k100-ai", ["pipeline_parallel=2 on 16"]),
+    ],
+)
+def test_each_piece_of_advice_works(imgkit, keys, hardware, advice):
+    changes = (
+        check(imgkit, keys, "--hardware", hardware).report["findings"][0]["fix"].split("; or ")
+    )
+    assert len(changes) == len(advice), changes
+    for change, expected in zip(changes, advice, strict=True):
+        assert expected in change
+        words = shlex.split(change)
+        flags = [f"--set={word}" for word in words if "=" in word]
+        profile = words[1] if words[0] == "use" else hardware
+        assert not check(imgkit, keys, "--hardware", profile, *flags).faults, change
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [{"num_attention_heads": 32}, models.QWEN_7B | {"quantization_config": {"quant_method": "x"}}],
+)
+def test_what_cannot_be_sized_is_unknown(imgkit, shape):
+    checked = check(imgkit, recipe(shape), "--hardware", "t4")
+    assert checked.level("device-oom") == "unknown"
+    assert checked.report["memory"]["per_device_mib"] is None
+
+
+@pytest.mark.parametrize(("devices", "level"), [(1, "error"), (2, "unknown")])
+def test_only_the_weights_of_a_command_are_judged(imgkit, devices, level):
+    keys = recipe(models.QWEN_14B) | {"serve": {"server": "command", "command": ["serve"]}}
+    checked = check(imgkit, keys, "--hardware", "rtx4090", "--devices", devices)
+    assert checked.level("device-oom") == level

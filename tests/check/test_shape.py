@@ -1,0 +1,153 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from builder.check.config import Config, read_config
+from builder.check.shape import describe
+from builder.check.sizes import Split, kv_bytes_per_token, weight_bytes
+from builder.errors import InputError
+from tests.check import models
+
+GIB = 1024**3
+
+
+def facts(values):
+    return describe(Config(values, "config.json"))
+
+
+# Parameters as transformers counts them, and KiB of cache for a token at two bytes a value.
+@pytest.mark.parametrize(
+    ("config", "parameters", "kv_kib"),
+    [
+        (models.QWEN_1_5B, 1_777_088_000, 28),
+        (models.QWEN_7B, 7_615_616_512, 56),
+        (models.QWEN_14B, 14_770_033_664, 192),
+        (models.QWEN_32B, 32_763_876_352, 256),
+        (models.LLAMA_8B, 8_030_261_248, 128),
+        (models.LLAMA_70B, 70_553_706_496, 320),
+        (models.QWEN3_8B, 8_190_735_360, 144),
+        (models.QWEN3_30B, 30_532_122_624, 96),
+        (models.QWEN3_235B, 235_093_634_560, 188),
+        (models.DEEPSEEK_LITE, 15_706_484_224, 30.375),
+        (models.FALCON_40B, 41_303_293_952, 120),
+        (models.LLAMA_30B, 32_528_943_616, 1560),
+    ],
+)
+def test_sizes_match_the_published_models(config, parameters, kv_kib):
+    shape = facts(config).shape
+    assert weight_bytes(shape, 1) == pytest.approx(parameters, rel=1e-4)
+    assert kv_bytes_per_token(shape, 2, latent=True) == kv_kib * 1024
+
+
+def test_kv_heads_are_copied_once_ranks_outnumber_them():
+    shape = facts(models.QWEN3_30B).shape
+    sizes = [kv_bytes_per_token(shape, 2, Split(n), latent=True) // 1024 for n in (1, 2, 4, 8)]
+    assert sizes == [96, 48, 24, 24]
+
+
+def test_a_latent_cache_is_not_split_but_a_plain_one_is():
+    shape = facts(models.DEEPSEEK_LITE).shape
+    assert kv_bytes_per_token(shape, 2, Split(4), latent=True) == 30.375 * 1024
+    assert kv_bytes_per_token(shape, 2, Split(2), latent=False) == 135 * 1024
+
+
+def test_the_longest_pipeline_stage_counts():
+    shape = facts(models.QWEN3_235B).shape
+    assert kv_bytes_per_token(shape, 2, Split(4, 3), latent=True) == 32 * 2 * 128 * 2
+    assert 1.01 < 12 * weight_bytes(shape, 2, split=Split(4, 3)) / weight_bytes(shape, 2) < 1.03
+
+
+def test_a_quantised_model_keeps_its_embeddings_whole():
+    model = facts(models.QWEN_7B | models.AWQ)
+    # vLLM logs 5.20 GiB for Qwen2.5-7B at four bits: github.com/vllm-project/vllm/issues/13882
+    assert weight_bytes(model.shape, 2, model.quantization.bits) / GIB == pytest.approx(
+        5.2, abs=0.03
+    )
+
+
+@pytest.mark.parametrize(
+    ("section", "bits"),
+    [
+        ({"quant_method": "gptq", "bits": "8", "group_size": -1}, 8),
+        ({"quant_method": "fp8", "weight_block_size": [128, 128]}, 8),
+        ({"quant_method": "bitsandbytes", "load_in_4bit": False, "load_in_8bit": True}, 8),
+        ({"quant_method": "bitsandbytes", "load_in_4bit": True}, 4.5),
+        ({"config_groups": {"group_0": {"weights": {"num_bits": 4, "group_size": 32}}}}, 4.625),
+        ({"quant_method": "modelopt", "quant_algo": "NVFP4"}, 4.5),
+        ({"quant_method": "aqlm"}, None),
+    ],
+)
+def test_quantisation_is_read(section, bits):
+    assert facts(models.QWEN_7B | {"quantization_config": section}).quantization.bits == bits
+
+
+@pytest.mark.parametrize(
+    ("scaling", "context"),
+    [
+        (None, 40960),
+        ({"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 32768}, 131072),
+        ({"type": "linear", "factor": 2}, 81920),
+        ({"rope_type": "llama3", "factor": 8, "original_max_position_embeddings": 8192}, 40960),
+    ],
+)
+def test_rope_scaling_sets_the_context(scaling, context):
+    assert facts(models.QWEN3_8B | {"rope_scaling": scaling}).context == context
+
+
+def test_a_nested_language_model_is_found_and_the_vision_tower_counted():
+    outer = {
+        "architectures": ["LlavaForConditionalGeneration"],
+        "torch_dtype": "float16",
+        "text_config": models.LLAMA_8B | {"torch_dtype": None},
+        "vision_config": {"num_hidden_layers": 24, "hidden_size": 1024, "intermediate_size": 4096},
+    }
+    model = facts(outer)
+    assert (model.architectures, model.dtype) == (("LlavaForConditionalGeneration",), "float16")
+    assert weight_bytes(model.shape, 1) == pytest.approx(8.03e9 + 0.302e9, rel=1e-3)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding):
+    quoted = {key: v if isinstance(v, list) else str(v) for key, v in models.QWEN_7B.items()}
+    text = json.dumps(quoted | {"_name": "通义千问"}, indent=2, ensure_ascii=False)
+    (tmp_path / "config.json").write_bytes(text.replace("\n", "\r\n").encode(encoding))
+    assert describe(read_config(tmp_path / "config.json")).shape == facts(models.QWEN_7B).shape
+
+
+def test_a_partial_config_gives_what_it_has():
+    model = facts({"num_attention_heads": 40, "intermediate_size": [1, 2]})
+    assert (model.heads, model.shape) == (40, None)
+    assert model.missing == ("num_hidden_layers", "hidden_size", "vocab_size", "intermediate_size")
+
+
+@pytest.mark.parametrize("value", [0, -4, 2.5, "many", True, {}, float("nan"), 10**400])
+def test_a_bad_number_names_its_key(value):
+    with pytest.raises(InputError, match=r"config\.json: 'num_attention_heads' must be"):
+        facts(models.QWEN_7B | {"num_attention_heads": value})
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [('{\n"a": 1,\n"b" 2}', "json:3: not valid"), ("[]", "JSON object"), ("[" * 99999, "deeply")],
+    ids=["syntax", "list", "deep"],
+)
+def test_a_broken_file_is_named(tmp_path, text, words):
+    (tmp_path / "config.json").write_text(text)
+    with pytest.raises(InputError, match=words):
+        read_config(tmp_path / "config.json")
+
+
+_VALUES = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=4)
+_KEYS = st.sampled_from([*models.DEEPSEEK_LITE, "rope_scaling", "text_config", *models.AWQ])
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(st.dictionaries(_KEYS, _VALUES | st.lists(_VALUES, max_size=2), max_size=3))
+def test_any_config_is_sized_or_refused(changes):
+    try:
+        shape = facts(models.DEEPSEEK_LITE | changes).shape
+    except InputError:
+        return
+    assert shape is None or weight_bytes(shape, 2) >= weight_bytes(shape, 2, split=Split(2)) > 0
