@@ -7,6 +7,8 @@ class ImgkitError(Exception):
     """An expected failure. `details` holds lines of evidence, such as the end of a log."""
 
     exit_code = 1
+    cause = ""  # what a diagnosis made of it
+    log: object = None  # the file that holds the whole story
 
     def __init__(
         self, message: str, *, where: object = None, fix: str = "", details: Sequence[str] = ()

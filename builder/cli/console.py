@@ -84,8 +84,9 @@ def show_error(error: ImgkitError) -> None:
     say(str(error), "error:", "red")
     for line in error.details:
         say(f"  | {line}")
-    if error.fix:
-        say(error.fix, "  fix:", "cyan")
+    for label, text in (("cause", error.cause), ("fix", error.fix), ("log", error.log)):
+        if text:
+            say(str(text), f"  {label}:", "cyan")
 
 
 class Console(Reporter):

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from builder.launch.plan import Endpoint, Gpus, Launch, LaunchPlan
 from builder.recipe.values import Mount
@@ -21,9 +21,17 @@ def docker_run_lines(launch: Launch, *, detach: bool = False) -> str:
 
 
 def docker_run_line(plan: LaunchPlan, *, detach: bool = False) -> str:
-    start = ("docker", "run", *(["--detach"] if detach else []), "--init", "--name", plan.name)
-    groups = [start, *_options(plan), (plan.image,), *_by_flag(plan.command[1:])]
+    groups = _groups(plan, ["--detach"] if detach else [])
     return " \\\n  ".join(" ".join(map(shell_word, group)) for group in groups)
+
+
+def docker_run_words(plan: LaunchPlan, flags: Sequence[str]) -> list[str]:
+    return [word for group in _groups(plan, flags) for word in group]
+
+
+def _groups(plan: LaunchPlan, flags: Sequence[str]) -> list[tuple[str, ...]]:
+    start = ("docker", "run", *flags, "--init", "--name", plan.name)
+    return [start, *_options(plan), (plan.image,), *_by_flag(plan.command[1:])]
 
 
 def shell_word(text: str) -> str:

@@ -12,6 +12,7 @@ RECIPE_LABEL = "imgkit.recipe"
 URL_LABEL = "imgkit.url"
 MODEL_LABEL = "imgkit.model"
 NODE_LABEL = "imgkit.node"
+SECRETS_LABEL = "imgkit.secrets"
 
 LOOPBACK = "127.0.0.1"
 
@@ -86,10 +87,12 @@ class LaunchPlan(Struct, frozen=True, kw_only=True):
     name: str
     image: str
     command: tuple[str, ...]  # the first word replaces the image's entrypoint
+    wrapper: tuple[str, ...]  # the start of `command` that loads the target's environment
     env: dict[str, str]
     secrets: tuple[str, ...]  # names only
     labels: dict[str, str]
     mounts: tuple[Mount, ...]  # the weights among them
+    driver_mounts: tuple[Mount, ...]  # those among them that the target added
     devices: tuple[Device, ...]
     gpus: Gpus | None
     device_ids: tuple[int, ...]  # the accelerators in use, however they are attached

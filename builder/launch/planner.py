@@ -143,11 +143,13 @@ def _plan_node(
         name=container_name(recipe.name) + (f"-node{rank}" if node else ""),
         image=image,
         command=(*attached.wrapper, *start.command),
+        wrapper=attached.wrapper,
         env={name: value for name, value in env.items() if value is not None},
         secrets=secrets,
-        labels=_labels(recipe, endpoint, node.address if node else None),
+        labels=_labels(recipe, endpoint, node.address if node else None, secrets),
         # The last mount or device for a path wins, so a recipe can move one of the target's.
         mounts=tuple({mount.target: mount for mount in (*weights_mount, *own_mounts)}.values()),
+        driver_mounts=attached.mounts,
         devices=tuple({device.target: device for device in devices}.values()),
         gpus=None if container.devices is None else attached.gpus,
         device_ids=placement.ids if placement else (),
@@ -197,11 +199,14 @@ def _endpoint(
     )
 
 
-def _labels(recipe: Recipe, endpoint: Endpoint | None, address: str | None) -> dict[str, str]:
+def _labels(
+    recipe: Recipe, endpoint: Endpoint | None, address: str | None, secrets: tuple[str, ...]
+) -> dict[str, str]:
     values = {
         labels.RECIPE_LABEL: recipe.name,
         labels.URL_LABEL: endpoint and labels.http_url(endpoint.bind, endpoint.host_port),
         labels.MODEL_LABEL: endpoint and endpoint.model,
         labels.NODE_LABEL: address,
+        labels.SECRETS_LABEL: " ".join(secrets),
     }
     return {name: value for name, value in values.items() if value}

@@ -17,6 +17,8 @@ def merge(parent: Node | None, child: Node, path: tuple[str, ...] = ()) -> Node:
     if not isinstance(child, Mapping):
         return child
     entries = dict(parent.entries) if isinstance(parent, Mapping) else {}
+    if path == ("model",) and "source" in entries and "source" in child.entries:
+        entries.pop("shape", None)  # it describes the model that is being replaced
     # Appends go last, so that a file may hold both `steps:` and `steps+:`, in either order.
     for key, value in sorted(child.entries.items(), key=lambda entry: entry[0].endswith("+")):
         if key.endswith("+"):

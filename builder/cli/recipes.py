@@ -1,0 +1,112 @@
+"""`list`, `show`, `validate`, `new` and `schema`."""
+
+import json
+
+import click
+
+from builder.cli.console import emit, emit_json, emit_table, say, show_error
+from builder.cli.options import (
+    complete_recipe,
+    json_option,
+    name_argument,
+    override_options,
+    pass_workspace,
+)
+from builder.documents.nodes import to_json
+from builder.documents.reading import display_path
+from builder.errors import InputError
+from builder.recipe.listing import annotated_yaml, origins
+from builder.workflows import recipes
+from builder.workflows.workspace import Workspace
+
+
+@click.command("list")
+@json_option
+@pass_workspace
+def list_recipes(workspace: Workspace, as_json: bool) -> int:
+    """List the recipes, and how far each is proven.
+
+    \b
+    served     its real stack answered in imgkit's tests
+    rehearsed  it answered on a stand-in base, with no accelerator
+    rendered   it renders and lints; it has not been built or run
+    unproven   yours, or changed by you
+    """
+    loaded, faults = recipes.load_all(workspace)
+    summaries = [recipes.summarize(recipe) for recipe in loaded if not recipe.abstract]
+    if as_json:
+        emit_json(summaries)
+    else:
+        rows = ((s.name, s.target, s.hardware or "-", s.proof, s.description) for s in summaries)
+        emit_table(("recipe", "target", "hardware", "proof", "description"), rows)
+    for fault in faults:
+        show_error(fault)
+    return InputError.exit_code if faults else 0
+
+
+@click.command()
+@name_argument
+@override_options
+@json_option
+@pass_workspace
+def show(workspace: Workspace, reference: str, overrides: tuple[str, ...], as_json: bool) -> None:
+    """Show a resolved recipe, and where each value came from."""
+    recipe = workspace.recipe(reference, overrides, parents=True)
+    if not as_json:
+        emit(annotated_yaml(recipe), end="")
+        return
+    # A decimal stays text, as 3.10 is not 3.1.
+    values = json.loads(to_json(recipe.tree), parse_float=str) | {"proof": recipe.proof}
+    tag = None if recipe.abstract else workspace.image(recipe)
+    emit_json({"name": recipe.name, "tag": tag, **values, "origins": origins(recipe.tree)})
+
+
+@click.command()
+@click.argument("references", nargs=-1, metavar="[RECIPE]...", shell_complete=complete_recipe)
+@override_options
+@json_option
+@pass_workspace
+def validate(
+    workspace: Workspace, references: tuple[str, ...], overrides: tuple[str, ...], as_json: bool
+) -> int:
+    """Check recipes, with their templates and patches. All of them by default."""
+    results = []
+    for reference in references or workspace.project.recipe_names():
+        try:
+            recipes.validate(workspace, workspace.recipe(reference, overrides, parents=True))
+            results.append({"recipe": reference, "ok": True, "error": None, "fix": None})
+        except InputError as error:
+            if str(error) not in (result["error"] for result in results):
+                show_error(error)
+            results.append(
+                {"recipe": reference, "ok": False, "error": str(error), "fix": error.fix}
+            )
+    valid = sum(result["ok"] is True for result in results)
+    if as_json:
+        emit_json(results)
+    else:
+        emit(f"{valid} of {len(results)} valid")
+    return 0 if valid == len(results) else InputError.exit_code
+
+
+@click.command()
+@click.argument("name")
+@click.option(
+    "--from",
+    "parent",
+    required=True,
+    metavar="RECIPE",
+    shell_complete=complete_recipe,
+    help="The recipe to extend.",
+)
+@pass_workspace
+def new(workspace: Workspace, name: str, parent: str) -> None:
+    """Start a recipe that extends another."""
+    emit(display_path(recipes.create_recipe(workspace, name, parent)))
+    say(f"Edit it, then try `imgkit run {name} --dry-run`")
+
+
+@click.command()
+def schema() -> None:
+    """Print the JSON Schema of a recipe, for editors."""
+    emit_json(recipes.recipe_schema())

@@ -1,0 +1,40 @@
+"""`render`."""
+
+from pathlib import Path
+
+import click
+
+from builder.cli.console import emit_document, say
+from builder.cli.options import pass_workspace, recipe_argument
+from builder.recipe.schema import Recipe
+from builder.workflows.workspace import Workspace
+
+
+@click.command()
+@recipe_argument
+@click.option(
+    "-o",
+    "--output",
+    "folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Write the whole build context here, for plain `docker build`.",
+)
+@pass_workspace
+def render(workspace: Workspace, recipe: Recipe, folder: Path | None) -> None:
+    """Print a recipe's Dockerfile, or write its build context."""
+    plan = workspace.build_plan(recipe)
+    context = plan.context()
+    if folder is None:
+        with context["Dockerfile"].open() as dockerfile:
+            emit_document(dockerfile.read().decode())
+        return
+    import shlex
+
+    from builder.image.packing import write_folder
+
+    write_folder(context, folder)
+    flags = [f"--network={plan.network}"] if plan.network else []
+    flags += [f"--secret=id={name},env={name.upper()}" for name in plan.secrets]
+    command = ["docker", "build", f"--platform={plan.identity.platform}", *flags, "-t", plan.image]
+    say(f"Wrote {folder}. To build it: {shlex.join([*command, str(folder)])}")

@@ -1,0 +1,91 @@
+"""`run`."""
+
+import json
+import shlex
+from typing import TYPE_CHECKING
+
+import click
+
+from builder.cli.console import Console, emit, emit_document, say
+from builder.cli.options import launch_options, pass_workspace, recipe_argument
+from builder.launch.docker_run import docker_run_lines
+from builder.launch.plan import Launch, LaunchOptions
+from builder.launch.secrets import exposure
+from builder.recipe.schema import Recipe
+from builder.workflows.workspace import Workspace
+
+if TYPE_CHECKING:
+    from builder.workflows.run import Ready
+
+_EXAMPLES = """\b
+Examples:
+  imgkit run paddle-cpu-smollm2 --detach
+  imgkit run inf2-qwen7b --dry-run --hardware inf2.24xlarge
+  imgkit run k100-qwen3-moe --devices 4-7 -- --enforce-eager
+  imgkit run k100-qwen3-235b --node 10.0.0.1,devices=8 --node 10.0.0.2,devices=4
+"""
+
+
+@click.command(epilog=_EXAMPLES)
+@recipe_argument
+@click.option("--dry-run", is_flag=True, help="Only print the docker run line.")
+@click.option("-d", "--detach", is_flag=True, help="Return once the server has answered.")
+@launch_options
+@click.option(
+    "--skip-check", "skip", multiple=True, metavar="KIND", help="Waive a rule of `check`."
+)
+@pass_workspace
+def run(
+    workspace: Workspace,
+    recipe: Recipe,
+    options: LaunchOptions,
+    dry_run: bool,
+    detach: bool,
+    skip: tuple[str, ...],
+) -> None:
+    """Check, build, fetch and start a recipe, and wait for its first answer."""
+    launch = workspace.launch_here(recipe, options)
+    emit_document(docker_run_lines(launch, detach=detach))
+    for warning in (*launch.warnings, dry_run and exposure(launch, workspace.environ)):
+        if warning:
+            say(warning, "warning:", "yellow")
+    if dry_run:
+        return
+    from builder.cli.check import show_findings
+    from builder.workflows import run as workflow
+
+    def show_replan(fitted: Launch) -> None:
+        say("With the devices that were found there, this is what starts:")
+        emit_document(docker_run_lines(fitted, detach=detach))
+
+    events = workflow.RunEvents(
+        on_findings=show_findings,
+        on_replan=show_replan,
+        on_ready=lambda ready: _show_ready(recipe.name, ready, detach),
+        on_line=lambda line, is_stderr: say(line) if is_stderr else emit(line),
+    )
+    workflow.run(
+        workspace,
+        launch,
+        options,
+        detach=detach,
+        skip_checks=skip,
+        events=events,
+        reporter=Console(),
+    )
+
+
+def _show_ready(name: str, ready: "Ready", detach: bool) -> None:
+    say(f"{name} answered after {ready.seconds:.0f} s, at {ready.url}", "ready:", "green")
+    curl = f"curl {shlex.quote(ready.url + ready.path)}"
+    if ready.model:
+        question = {"messages": [{"role": "user", "content": "Hello"}]}
+        asked = question if "chat" in ready.path else {"prompt": "Hello"}
+        body = json.dumps({"model": ready.model, **asked}, ensure_ascii=False)
+        curl += " -H 'Content-Type: application/json'"
+        if ready.api_key_variable:
+            curl += f' -H "Authorization: Bearer ${ready.api_key_variable}"'
+        curl += f" \\\n    -d {shlex.quote(body)}"
+        say(f"  imgkit chat {shlex.quote(name)} 'Hello'")
+    say(f"  {curl}")
+    say(f"  imgkit stop {shlex.quote(name)}" + ("" if detach else "  # or Ctrl-C"))

@@ -1,0 +1,21 @@
+"""`shell`."""
+
+import sys
+
+import click
+
+from builder.cli.console import Console
+from builder.cli.options import pass_workspace, recipe_argument
+from builder.recipe.schema import Recipe
+from builder.workflows import shell as workflow
+from builder.workflows.workspace import Workspace
+
+
+@click.command()
+@recipe_argument
+@click.argument("command", nargs=-1, metavar="[-- COMMAND]")
+@pass_workspace
+def shell(workspace: Workspace, recipe: Recipe, command: tuple[str, ...]) -> int:
+    """Open a shell in a recipe's running container, or in a new one."""
+    terminal = sys.stdin.isatty() and sys.stdout.isatty()
+    return workflow.shell(workspace, recipe, command, terminal=terminal, reporter=Console())

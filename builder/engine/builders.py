@@ -1,0 +1,104 @@
+"""What a builder does, and the default one: the engine's own, through the SDK."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import Protocol
+
+from msgspec import Struct
+
+from builder.engine.connection import Engine, event_error, watched
+from builder.engine.lines import LineSplitter
+from builder.image.context import Context
+from builder.image.packing import tar_stream
+from builder.image.plan import BuildPlan
+
+_PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+_STEP = re.compile(r"Step (\d+)/\d+ : ")
+_BOOKKEEPING = re.compile(r" ---> |Removing intermediate container |Successfully (built|tagged) ")
+
+
+class BuildLine(Struct, frozen=True):
+    """A line of a build's output, and the Dockerfile line of the instruction that printed it."""
+
+    text: str
+    dockerfile_line: int
+    is_bookkeeping: bool = False
+
+
+class BuildFailure(Struct, frozen=True):
+    reason: str
+    dockerfile_line: int
+
+
+class Builder(Protocol):
+    def __call__(
+        self,
+        engine: Engine,
+        plan: BuildPlan,
+        context: Context,
+        *,
+        use_cache: bool,
+        on_line: Callable[[BuildLine], None],
+    ) -> BuildFailure | None:
+        """Build `context`, and tag the image `plan.image` only if every instruction passed."""
+
+
+def proxy_arguments(environ: Mapping[str, str]) -> dict[str, str]:
+    """In both cases, since some tools read only one. Docker keeps these out of the history."""
+    arguments = {}
+    for name in _PROXY_VARIABLES:
+        if value := environ.get(name) or environ.get(name.lower()):
+            arguments |= {name: value, name.lower(): value}
+    return arguments
+
+
+def build_with_sdk(
+    engine: Engine,
+    plan: BuildPlan,
+    context: Context,
+    *,
+    use_cache: bool,
+    on_line: Callable[[BuildLine], None],
+) -> BuildFailure | None:
+    starts = plan.dockerfile.instruction_lines()
+    step = line_number = 0
+    is_complete = False
+    with engine.calling(f"build {plan.image}"):
+        events = engine.api.build(
+            fileobj=tar_stream(context),
+            custom_context=True,
+            tag=plan.image,
+            platform=plan.identity.platform,
+            network_mode=plan.network,
+            buildargs=proxy_arguments(engine.environ),
+            nocache=not use_cache,
+            rm=True,
+            forcerm=True,
+            decode=True,
+        )
+        # A step may be silent for hours, so silence only prompts a look at the engine.
+        for event in _whole_lines(watched(events, 60, engine.api.ping)):
+            if isinstance(event, str):
+                heading = _STEP.match(event)
+                if heading and int(heading[1]) == step + 1:
+                    step += 1
+                    line_number = starts[step - 1] if step <= len(starts) else 0
+                on_line(BuildLine(event, line_number, bool(heading or _BOOKKEEPING.match(event))))
+            elif reason := event_error(event):
+                return BuildFailure(reason, line_number)
+            elif "aux" in event:
+                is_complete = True
+    return None if is_complete else BuildFailure("the engine's output ended early", line_number)
+
+
+def _whole_lines(events: Iterator[dict[str, object]]) -> Iterator[str | dict[str, object]]:
+    """The output line by line, without the red that marks stderr. Other events pass through."""
+    splitter = LineSplitter()
+    for event in events:
+        if "stream" in event:
+            text = re.sub(r"\x1b\[[0-9;]*m", "", str(event["stream"]))
+            yield from splitter.feed(text.encode(errors="replace"))
+        else:
+            yield from splitter.rest()
+            yield event
+    yield from splitter.rest()

@@ -1,0 +1,141 @@
+"""Reaching an engine, and turning the SDK's failures into ours."""
+
+import http.client
+import queue
+import re
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import docker
+import docker.errors
+import requests
+import urllib3
+from docker.context import ContextAPI
+from docker.utils import kwargs_from_env
+
+from builder.errors import HostError, WorkError
+
+T = TypeVar("T")
+
+_CONNECT_TIMEOUT = 10
+# Removing or committing a layer of several gigabytes takes minutes on a slow disk.
+_CALL_TIMEOUT = 1800
+_LOST = (
+    requests.RequestException,
+    urllib3.exceptions.HTTPError,
+    http.client.HTTPException,
+    OSError,
+)
+
+
+class _Client(docker.APIClient):
+    def _set_auth_headers(self, headers: dict[str, Any]) -> None:
+        """Builds get no credentials, as bases are pulled first. The SDK would run every helper."""
+
+
+class Engine:
+    def __init__(self, api: docker.APIClient, url: str, environ: Mapping[str, str]) -> None:
+        self.api: Any = api
+        self.url = url
+        self.environ = environ
+
+    @property
+    def is_local(self) -> bool:
+        return self.url.startswith(("unix:", "npipe:"))
+
+    def info(self) -> dict[str, Any]:
+        with self.calling("describe itself"):
+            return dict(self.api.info())
+
+    @contextmanager
+    def calling(self, action: str, where: object = None) -> Iterator[None]:
+        """`action` finishes the sentence "the engine could not …"."""
+        try:
+            yield
+        except docker.errors.APIError as error:
+            reason = str(error.explanation or error).strip()
+            raise WorkError(f"the engine could not {action}: {reason}", where=where) from None
+        except docker.errors.DockerException as error:
+            raise WorkError(f"could not {action}: {error}", where=where) from None
+        except _LOST as error:
+            raise HostError(
+                f"lost the engine at {self.url} while asking it to {action}: {_root_cause(error)}",
+                fix="check `docker info`, then run this again",
+            ) from None
+
+
+def connect(environ: Mapping[str, str], url: str | None = None) -> Engine:
+    """The engine at `url`, or else the one that the `docker` command would use."""
+    address = url or environ.get("DOCKER_HOST") or "unix:///var/run/docker.sock"
+    variables = {**environ, "DOCKER_HOST": url or environ.get("DOCKER_HOST", "")}
+    try:
+        settings = dict(kwargs_from_env(environment=variables))
+        if "base_url" not in settings:
+            settings = ContextAPI.kwargs_from_context(environment=variables) | settings  # type: ignore[attr-defined, unused-ignore]
+        address = str(settings.setdefault("base_url", address)).removeprefix("http+")
+        if address.startswith("ssh://"):
+            _require_paramiko()
+        api = _Client(**settings, version="auto", timeout=_CONNECT_TIMEOUT, use_ssh_client=True)
+    except (docker.errors.DockerException, ValueError, *_LOST) as error:
+        cause = _root_cause(error)
+        raise HostError(
+            f"no Docker Engine answers at {address}: {cause}",
+            fix="add yourself to the 'docker' group, and log in again"
+            if "Permission denied" in cause
+            else "install Docker Engine (https://docs.docker.com/engine/install/) and start it, "
+            "or point DOCKER_HOST at one",
+        ) from None
+    api.timeout = _CALL_TIMEOUT
+    return Engine(api, address, environ)
+
+
+def _require_paramiko() -> None:
+    import importlib.util
+
+    if importlib.util.find_spec("paramiko") is None:
+        raise HostError(
+            "the Docker SDK needs paramiko to reach an ssh:// engine",
+            fix="install paramiko beside imgkit; it is the 'ssh' extra",
+        )
+
+
+def _root_cause(error: BaseException) -> str:
+    while deeper := error.__cause__ or error.__context__:
+        error = deeper
+    text = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return re.sub(r"\s+", " ", text)
+
+
+def watched(events: Iterable[T], idle_seconds: float, on_idle: Callable[[], None]) -> Iterator[T]:
+    """`events`, with a call to `on_idle` after each silence: the SDK's streams never time out."""
+    arrivals: queue.Queue[tuple[T] | Exception | None] = queue.Queue(maxsize=1024)
+
+    def read() -> None:
+        try:
+            for event in events:
+                arrivals.put((event,))
+            arrivals.put(None)
+        except Exception as error:
+            arrivals.put(error)
+
+    threading.Thread(target=read, daemon=True).start()
+    while True:
+        try:
+            arrival = arrivals.get(timeout=idle_seconds)
+        except queue.Empty:
+            on_idle()
+            continue
+        if arrival is None:
+            return
+        if isinstance(arrival, Exception):
+            raise arrival
+        yield arrival[0]
+
+
+def event_error(event: Mapping[str, Any]) -> str | None:
+    """The failure that an event of an HTTP 200 stream carries, under either of its keys."""
+    if "errorDetail" not in event and "error" not in event:
+        return None
+    return str((event.get("errorDetail") or {}).get("message") or event.get("error") or "failed")

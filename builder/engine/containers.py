@@ -1,0 +1,173 @@
+"""Finding, following and ending containers. Only those with our label are ever listed."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import docker.errors
+from msgspec import Struct
+
+from builder.engine.connection import Engine
+from builder.engine.lines import LineSplitter, split_lines
+from builder.launch.plan import RECIPE_LABEL
+from builder.recipe.values import Mount
+
+_STOPPING = "-stopping-"
+
+
+class Container(Struct, frozen=True):
+    id: str
+    name: str
+    state: str  # created, running, exited…
+    exit_code: int
+    was_out_of_memory: bool
+    started: str
+    image_id: str
+    config: dict[str, Any]
+    host_config: dict[str, Any]
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return self.config.get("Labels") or {}
+
+    @property
+    def env(self) -> dict[str, str]:
+        return dict(each.partition("=")[::2] for each in self.config.get("Env") or ())
+
+    @property
+    def is_running(self) -> bool:
+        return self.state in ("running", "paused", "restarting")
+
+    @property
+    def is_being_stopped(self) -> bool:
+        return self.name.endswith(_STOPPING + self.id[:12])
+
+
+def inspect(engine: Engine, name: str) -> Container | None:
+    with engine.calling(f"inspect {name}"):
+        try:
+            found = engine.api.inspect_container(name)
+        except docker.errors.NotFound:
+            return None
+    state = found["State"]
+    return Container(
+        id=found["Id"],
+        name=found["Name"].removeprefix("/"),
+        state=state["Status"],
+        exit_code=state["ExitCode"],
+        was_out_of_memory=state["OOMKilled"],
+        started=state["StartedAt"],
+        image_id=found["Image"],
+        config=found["Config"],
+        host_config=found["HostConfig"],
+    )
+
+
+def list_ours(engine: Engine, recipe_name: str | None = None) -> list[Container]:
+    label = RECIPE_LABEL if recipe_name is None else f"{RECIPE_LABEL}={recipe_name}"
+    with engine.calling("list containers"):
+        listed = engine.api.containers(all=True, filters={"label": label})
+    found = filter(None, (inspect(engine, each["Id"]) for each in listed))
+    # An image committed from one of our containers hands its labels down to anyone's.
+    return sorted((each for each in found if each.name.startswith("imgkit-")), key=lambda c: c.name)
+
+
+def start(engine: Engine, container_id: str, name: str) -> None:
+    with engine.calling(f"start {name}"):
+        engine.api.start(container_id)
+
+
+def attach(engine: Engine, container_id: str) -> Iterator[tuple[str, bool]]:
+    """Each line, and whether it is stderr's, until the container ends. Call it before `start`."""
+    with engine.calling("attach to the container"):
+        frames = engine.api.attach(container_id, stream=True, demux=True)
+
+    def read() -> Iterator[tuple[str, bool]]:
+        splitters = {False: LineSplitter(), True: LineSplitter()}
+        with engine.calling("follow the container"):
+            for out, err in frames:
+                is_stderr = out is None
+                yield from ((line, is_stderr) for line in splitters[is_stderr].feed(out or err))
+        for is_stderr, splitter in splitters.items():
+            yield from ((line, is_stderr) for line in splitter.rest())
+
+    return read()
+
+
+def log_lines(
+    engine: Engine, container_id: str, *, follow: bool = False, tail: int | None = None
+) -> Iterator[str]:
+    with engine.calling("read the container's log"):
+        count = "all" if tail is None else tail
+        yield from split_lines(
+            engine.api.logs(container_id, stream=True, follow=follow, tail=count)
+        )
+
+
+def execute(engine: Engine, container_id: str, command: Sequence[str]) -> Iterator[bytes]:
+    """The standard output of `command`, run in a container that is up."""
+    with engine.calling("run a command in the container"):
+        execution = engine.api.exec_create(container_id, list(command), stderr=False)
+        yield from engine.api.exec_start(execution, stream=True)
+
+
+def mark_stopping(engine: Engine, container: Container) -> None:
+    """The new name tells a `run` that is watching this container that its end is no accident."""
+    if container.is_running and not container.is_being_stopped:
+        with engine.calling(f"stop {container.name}"), suppress(docker.errors.APIError):
+            engine.api.rename(container.id, container.name + _STOPPING + container.id[:12])
+
+
+def stop(engine: Engine, container: Container, grace_seconds: int) -> None:
+    with engine.calling(f"stop {container.name}"), suppress(docker.errors.NotFound):
+        engine.api.stop(container.id, timeout=grace_seconds)
+
+
+def is_internal_network(engine: Engine, network: str) -> bool:
+    """Such a network publishes no port."""
+    if network in ("default", "bridge", "host"):
+        return False
+    with engine.calling(f"inspect the network {network}"):
+        return bool(engine.api.inspect_network(network)["Internal"])
+
+
+def remove(engine: Engine, container_id: str) -> None:
+    with engine.calling("remove the container"):
+        try:
+            engine.api.remove_container(container_id, force=True, v=True)
+        except docker.errors.APIError as error:
+            if error.status_code not in (404, 409):  # gone, or going
+                raise
+
+
+def run_once(
+    engine: Engine,
+    image: str,
+    command: Sequence[str],
+    *,
+    mounts: Iterable[Mount] = (),
+    network: str = "none",
+) -> tuple[int, str]:
+    """The exit code and output of `command` in a throw-away container with no devices."""
+    binds = [
+        {"Type": "bind", "Source": each.source, "Target": each.target, "ReadOnly": each.read_only}
+        for each in mounts
+    ]
+    name = f"imgkit-probe-{os.urandom(6).hex()}"
+    try:
+        with engine.calling(f"run {command[0]} in {image}"):
+            engine.api.create_container(
+                image,
+                name=name,
+                entrypoint=[command[0]],
+                command=list(command[1:]),
+                host_config={"NetworkMode": network, "Mounts": binds},
+                use_config_proxy=False,
+            )
+            output = attach(engine, name)
+            engine.api.start(name)
+            text = "".join(f"{line}\n" for line, _ in output)
+            return int(engine.api.wait(name)["StatusCode"]), text
+    finally:
+        remove(engine, name)

@@ -1,0 +1,66 @@
+"""Credentials for a registry: a fresh ECR token, then whatever `docker login` stored."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import docker.auth
+import docker.credentials
+import docker.errors
+
+from builder.engine.ecr import ecr_credentials, is_ecr
+from builder.errors import HostError, WorkError
+
+T = TypeVar("T")
+Login = dict[str, Any]
+
+_DENIED = re.compile(r"unauthorized|denied|authenticat|authoriz|basic auth|\b40[13]\b", re.I)
+
+
+def is_denial(message: str) -> bool:
+    return _DENIED.search(message) is not None
+
+
+def with_login(host: str, environ: Mapping[str, str], attempt: Callable[[Login], T]) -> T:
+    """Call `attempt` with each login there is for `host`, until one is not refused."""
+    refusals: list[WorkError] = []
+    for login in _logins(host, environ):
+        try:
+            return attempt(login)
+        except WorkError as error:
+            if not is_denial(error.message):
+                raise
+            refusals.append(error)
+    raise refusals[0]
+
+
+def _logins(host: str, environ: Mapping[str, str]) -> Iterator[Login]:
+    if not is_ecr(host):
+        yield stored_login(host, environ)
+        return
+    try:
+        user, password = ecr_credentials(host, environ)
+    except HostError:
+        if not stored_login(host, environ):
+            raise
+    else:
+        yield {"username": user, "password": password, "serveraddress": host}
+    if stored := stored_login(host, environ):
+        yield stored
+
+
+def stored_login(host: str, environ: Mapping[str, str]) -> Login:
+    """Empty if there is none. Only this host's credential helper is run."""
+    folder = environ.get("DOCKER_CONFIG") or Path(environ.get("HOME") or Path.home(), ".docker")
+    config = Path(folder, "config.json")
+    if not config.is_file():
+        return {}
+    try:
+        return dict(docker.auth.load_config(str(config)).resolve_authconfig(host) or {})
+    except (docker.errors.DockerException, docker.credentials.StoreError, ValueError) as error:
+        raise HostError(
+            f"cannot read the stored login for {host}: {error}",
+            where=config,
+            fix="install that credential helper, or remove it from this file",
+        ) from None

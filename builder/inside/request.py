@@ -1,0 +1,23 @@
+"""One HTTP request from inside a container, for a server that the caller cannot reach.
+
+Arguments: URL, the variable that holds the API key, and a JSON body or nothing.
+Prints the status on a line, then the reply as it arrives.
+"""
+
+import http.client
+import os
+import sys
+from urllib.parse import urlsplit
+
+if __name__ == "__main__":
+    url, key_variable, body = sys.argv[1:]
+    headers = {"Content-Type": "application/json"}
+    if os.environ.get(key_variable):
+        headers["Authorization"] = "Bearer " + os.environ[key_variable]
+    connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=600)
+    connection.request("POST" if body else "GET", urlsplit(url).path, body or None, headers)
+    response = connection.getresponse()
+    print(response.status, flush=True)
+    for line in response:
+        sys.stdout.buffer.write(line)
+        sys.stdout.buffer.flush()

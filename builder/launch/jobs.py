@@ -1,0 +1,31 @@
+"""A one-off command in a recipe's image, with the launch's devices, mounts and environment."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from builder.launch.plan import RECIPE_LABEL, SECRETS_LABEL, Launch, LaunchPlan
+from builder.launch.planner import container_name
+
+
+def plan_job(launch: Launch, job: str, command: Sequence[str]) -> LaunchPlan:
+    """It publishes no port, and is known as RECIPE.JOB, so it can run beside the server."""
+    plan = launch.plans[0]
+    return replace(
+        plan,
+        name=container_name(f"{launch.recipe.name}.{job}"),
+        command=(*plan.wrapper, *command),
+        labels={RECIPE_LABEL: f"{launch.recipe.name}.{job}", SECRETS_LABEL: " ".join(plan.secrets)},
+        endpoint=None,
+    )
+
+
+def without_accelerators(plan: LaunchPlan) -> LaunchPlan:
+    """For a host that has none. The driver's folder and its limits go with the devices."""
+    mounts = tuple(mount for mount in plan.mounts if mount not in plan.driver_mounts)
+    return replace(plan, devices=(), gpus=None, device_ids=(), groups=(), ulimits={}, mounts=mounts)
+
+
+def without_weights(plan: LaunchPlan) -> LaunchPlan:
+    path = plan.weights and plan.weights.path
+    return replace(plan, weights=None, mounts=tuple(m for m in plan.mounts if m.target != path))

@@ -1,0 +1,159 @@
+"""Making sure that an engine has a recipe's image."""
+
+import re
+import time
+from collections import deque
+from typing import Literal
+
+from msgspec import Struct
+
+from builder.engine.builders import Builder, BuildLine, build_with_sdk
+from builder.engine.connection import Engine, connect
+from builder.engine.images import find_image, pull
+from builder.errors import InputError, WorkError
+from builder.image.plan import BASE_ID_LABEL, BuildPlan
+from builder.image.reference import Reference, parse_reference
+from builder.recipe.schema import Recipe
+from builder.reporting import SILENT, Reporter
+from builder.workflows.explain import explained
+from builder.workflows.state import exclusively, log_file, log_writer, redactor
+from builder.workflows.workspace import Workspace
+
+_LINES_SHOWN = 25
+_LINES_DIAGNOSED = 5000
+
+
+class Built(Struct, frozen=True):
+    """`digest` is the image's id, or the registry's digest once it is pushed."""
+
+    recipe: str
+    image: str
+    status: Literal["built", "unchanged", "failed"]
+    digest: str | None = None
+
+
+def build_image(
+    workspace: Workspace,
+    recipe: Recipe,
+    *,
+    engine: Engine | None = None,
+    force: bool = False,
+    pull_base: bool = False,
+    reporter: Reporter = SILENT,
+) -> Built:
+    """Build the image unless the engine has it. `force` also ignores the layer cache."""
+    plan = workspace.build_plan(recipe)
+    engine = engine or connect(workspace.environ)
+    if not engine.is_local:
+        reporter.note(f"Using the engine at {engine.url}")
+    with exclusively(workspace, f"{plan.image} on {engine.url}", reporter):
+        if pull_base:
+            _base_id(workspace, engine, plan, plan.base, reporter, always_pull=True)
+        if not force and (current := _current_id(engine, plan)):
+            return Built(recipe.name, plan.image, "unchanged", current)
+        if plan.secrets:
+            raise InputError(
+                "the package index needs a password, which this builder would leave in the image",
+                fix="build with --builder buildx, which passes it as a build secret",
+            )
+        base_id = _base_id(workspace, engine, plan, plan.base, reporter)
+        for other in _other_bases(plan):
+            _base_id(workspace, engine, plan, other, reporter)
+        image_id = _build(workspace, engine, plan, base_id, build_with_sdk, force, reporter)
+    return Built(recipe.name, plan.image, "built", image_id)
+
+
+def _current_id(engine: Engine, plan: BuildPlan) -> str | None:
+    """The image's id, unless it is missing or the base's name has moved to another image."""
+    image = find_image(engine, plan.image)
+    if image is None:
+        return None
+    base = find_image(engine, str(plan.base))
+    return image.id if base is None or base.id == image.labels.get(BASE_ID_LABEL) else None
+
+
+def _base_id(
+    workspace: Workspace,
+    engine: Engine,
+    plan: BuildPlan,
+    base: Reference,
+    reporter: Reporter,
+    *,
+    always_pull: bool = False,
+) -> str:
+    if str(base) == "scratch":
+        return "scratch"
+    if not always_pull and (local := find_image(engine, str(base))):
+        return local.id
+    try:
+        return pull(engine, base, plan.identity.platform, reporter).id
+    except WorkError as error:
+        error.fix = "check the name and `docker login`, name a mirror in imgkit.yaml, or use --base"
+        raise explained(workspace, error) from None
+
+
+def _other_bases(plan: BuildPlan) -> list[Reference]:
+    """The images that a user's template adds, which need a login just as the base does."""
+    text = plan.dockerfile.text
+    stages = {name.lower() for name in re.findall(r"(?im)^FROM\s.*\sAS\s+(\S+)", text)}
+    names = re.findall(r"(?im)^(?:FROM\s+(?:--\S+\s+)*|COPY\s.*?--from=)(\S+)", text)
+    return [
+        parse_reference(name, plan.recipe.where("image.template"))
+        for name in dict.fromkeys(names)
+        if not (name.lower() in stages or name.isdigit() or "$" in name or name == str(plan.base))
+    ]
+
+
+def _build(
+    workspace: Workspace,
+    engine: Engine,
+    plan: BuildPlan,
+    base_id: str,
+    builder: Builder,
+    force: bool,
+    reporter: Reporter,
+) -> str:
+    started = time.monotonic()
+    log = log_file(workspace, "build", plan.recipe.name)
+    redact = redactor(plan.secrets.values())
+    recent: deque[BuildLine] = deque(maxlen=_LINES_DIAGNOSED)
+    announced = set()
+
+    def on_line(line: BuildLine) -> None:
+        line = BuildLine(redact(line.text), line.dockerfile_line, line.is_bookkeeping)
+        write(line.text)
+        if line.dockerfile_line not in announced:
+            announced.add(line.dockerfile_line)
+            announce(line.dockerfile_line)
+        if not line.is_bookkeeping and line.text.strip():
+            recent.append(line)
+            reporter.output(line.text)
+
+    titles = set()
+
+    def announce(dockerfile_line: int) -> None:
+        section = plan.dockerfile.section_at_line(dockerfile_line)
+        if section and section.title not in titles:
+            titles.add(section.title)
+            reporter.note(f"[{plan.identity.name}] {section.title}")
+
+    with reporter.activity(f"Building {plan.image}"), log_writer(log, reporter) as write:
+        failure = builder(engine, plan, plan.context(base_id), use_cache=not force, on_line=on_line)
+        if failure:
+            write(redact(failure.reason))
+    if failure:
+        section = plan.dockerfile.section_at_line(failure.dockerfile_line)
+        output = [line.text for line in recent if line.dockerfile_line == failure.dockerfile_line]
+        code = re.search(r"(?:non-zero code|exit code): (\d+)\s*$", failure.reason)
+        reason = f" with exit code {code[1]}" if code else f": {redact(failure.reason)}"
+        error = WorkError(
+            f"'{section.title}' failed{reason}" if section else f"the build failed{reason}",
+            where=section.where if section else None,
+            details=output[-_LINES_SHOWN:],
+        )
+        error.log = log
+        raise explained(workspace, error, output)
+    if (image := find_image(engine, plan.image)) is None:
+        raise WorkError(f"the build ended without an error, but the engine has no {plan.image}")
+    reporter.note(f"Built {plan.image} in {time.monotonic() - started:.0f} s")
+    return image.id

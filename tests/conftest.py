@@ -1,0 +1,49 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import images
+from tests.support.cli import Imgkit
+from tests.support.needs import has_engine, missing
+
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def needs_engine(item):
+    return bool(item.get_closest_marker("engine") or item.get_closest_marker("stack"))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    if needs_engine(item) and not has_engine():
+        missing("a Docker Engine")
+
+
+@pytest.fixture
+def imgkit(tmp_path, request):
+    runner = Imgkit(tmp_path / "project")
+    if not needs_engine(request.node):
+        runner.env["DOCKER_HOST"] = f"unix://{tmp_path}/no-engine.sock"
+    yield runner
+    if needs_engine(request.node):
+        runner.clean_up()
+
+
+@pytest.fixture(scope="session")
+def busybox():
+    return images.busybox()
+
+
+@pytest.fixture(scope="session")
+def python_base():
+    return images.python_base()

@@ -1,0 +1,36 @@
+"""What a test needs from its machine. Lacking it is a skip at home, and a failure in CI."""
+
+import functools
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+
+def missing(what):
+    if os.environ.get("IMGKIT_TEST_STRICT"):
+        pytest.fail(f"needs {what}", pytrace=False)
+    pytest.skip(f"needs {what}")
+
+
+def program(name):
+    """The path of a program on PATH or beside this Python."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}"
+    return shutil.which(name, path=path) or missing(f"the program {name}")
+
+
+@functools.cache
+def has_engine():
+    if shutil.which("docker") is None:
+        return False
+    return subprocess.run(["docker", "version"], capture_output=True).returncode == 0
+
+
+def free_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]
