@@ -128,7 +128,7 @@ def _parsed(path: str, text: str) -> dict[str, Any]:
 
 
 def _text(reply: Mapping[str, Any]) -> str:
-    choice = next(iter(reply.get("choices") or ()), {})
+    choice: dict[str, Any] = next(iter(reply.get("choices") or ()), {})
     message = choice.get("delta") or choice.get("message") or {}
     pieces = (message.get("reasoning_content"), message.get("content"), choice.get("text"))
     return "".join(piece for piece in pieces if isinstance(piece, str))

@@ -45,7 +45,7 @@ class Builder(Protocol):
 
 def proxy_arguments(environ: Mapping[str, str]) -> dict[str, str]:
     """In both cases, since some tools read only one. Docker keeps these out of the history."""
-    arguments = {}
+    arguments: dict[str, str] = {}
     for name in _PROXY_VARIABLES:
         if value := environ.get(name) or environ.get(name.lower()):
             arguments |= {name: value, name.lower(): value}

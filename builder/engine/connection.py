@@ -71,7 +71,7 @@ def connect(environ: Mapping[str, str], url: str | None = None) -> Engine:
     address = url or environ.get("DOCKER_HOST") or "unix:///var/run/docker.sock"
     variables = {**environ, "DOCKER_HOST": url or environ.get("DOCKER_HOST", "")}
     try:
-        settings = dict(kwargs_from_env(environment=variables))
+        settings: dict[str, Any] = dict(kwargs_from_env(environment=variables))
         if "base_url" not in settings:
             settings = ContextAPI.kwargs_from_context(environment=variables) | settings  # type: ignore[attr-defined, unused-ignore]
         address = str(settings.setdefault("base_url", address)).removeprefix("http+")

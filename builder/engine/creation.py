@@ -1,4 +1,4 @@
-"""A LaunchPlan as the engine's API takes it: the same container that the `docker run` line makes."""
+"""A LaunchPlan as the engine's API takes it: the container that the `docker run` line makes."""
 
 import json
 from collections.abc import Mapping

@@ -121,8 +121,8 @@ def _plan_node(
         Serving(
             recipe=recipe,
             host=options.bind if network == "host" else "0.0.0.0",
-            port=endpoint and endpoint.port,
-            model_path=weights and weights.path,
+            port=endpoint.port if endpoint else None,
+            model_path=weights.path if weights else None,
             model_name=model_name,
             args={**attached.server_args, **recipe.serve.args},
             extra_args=options.args,

@@ -15,7 +15,10 @@ _SECRET_FLAGS = ("api-key", "hf-token")
 
 def refuse_written_secrets(recipe: Recipe, extra_args: Sequence[str]) -> None:
     """A value in a recipe ends up in printed commands, exported files and image history."""
-    sections = {"container.env": recipe.container.env, "image.env": recipe.image.env}
+    sections: dict[str, Mapping[str, str | None]] = {
+        "container.env": recipe.container.env,
+        "image.env": recipe.image.env,
+    }
     for section, variables in sections.items():
         for name, value in variables.items():
             is_secret = _SECRET_NAME.fullmatch(name) or name in recipe.container.secrets

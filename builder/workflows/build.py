@@ -3,6 +3,7 @@
 import re
 import time
 from collections import deque
+from functools import cache
 from typing import Literal
 
 from msgspec import Struct
@@ -117,32 +118,26 @@ def _build(
     log = log_file(workspace, "build", plan.recipe.name)
     redact = redactor(plan.secrets.values())
     recent: deque[BuildLine] = deque(maxlen=_LINES_DIAGNOSED)
-    announced = set()
+    sections = cache(plan.dockerfile.section_at_line)
+    announced: set[str] = set()
 
     def on_line(line: BuildLine) -> None:
         line = BuildLine(redact(line.text), line.dockerfile_line, line.is_bookkeeping)
         write(line.text)
-        if line.dockerfile_line not in announced:
-            announced.add(line.dockerfile_line)
-            announce(line.dockerfile_line)
+        section = sections(line.dockerfile_line)
+        if section and section.title not in announced:
+            announced.add(section.title)
+            reporter.note(f"[{plan.identity.name}] {section.title}")
         if not line.is_bookkeeping and line.text.strip():
             recent.append(line)
             reporter.output(line.text)
-
-    titles = set()
-
-    def announce(dockerfile_line: int) -> None:
-        section = plan.dockerfile.section_at_line(dockerfile_line)
-        if section and section.title not in titles:
-            titles.add(section.title)
-            reporter.note(f"[{plan.identity.name}] {section.title}")
 
     with reporter.activity(f"Building {plan.image}"), log_writer(log, reporter) as write:
         failure = builder(engine, plan, plan.context(base_id), use_cache=not force, on_line=on_line)
         if failure:
             write(redact(failure.reason))
     if failure:
-        section = plan.dockerfile.section_at_line(failure.dockerfile_line)
+        section = sections(failure.dockerfile_line)
         output = [line.text for line in recent if line.dockerfile_line == failure.dockerfile_line]
         code = re.search(r"(?:non-zero code|exit code): (\d+)\s*$", failure.reason)
         reason = f" with exit code {code[1]}" if code else f": {redact(failure.reason)}"

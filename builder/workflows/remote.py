@@ -26,7 +26,7 @@ def engine_url(plan: LaunchPlan) -> str | None:
     """A node's own engine, by ssh unless it says otherwise. None stands for the usual engine."""
     node = plan.node
     if node is None or node.engine:
-        return node and node.engine
+        return node.engine if node else None
     return None if plan.ip or _is_this_host(node.address) else f"ssh://{node.address}"
 
 

@@ -13,7 +13,6 @@ from builder.errors import HostError, WorkError
 from builder.hardware.detect import detect
 from builder.launch.plan import RECIPE_LABEL, Launch, LaunchOptions, LaunchPlan
 from builder.launch.secrets import exposure, require_secrets
-from builder.recipe.source import parse_source
 from builder.reporting import SILENT, Reporter
 from builder.workflows import remote
 from builder.workflows.build import build_image
@@ -25,7 +24,7 @@ from builder.workflows.containers import (
     retire,
     server_of,
 )
-from builder.workflows.fetch import fetch_weights
+from builder.workflows.fetch import fetch_model
 from builder.workflows.readiness import Probe
 from builder.workflows.state import exclusively
 from builder.workflows.supervisor import OnLine, Supervisor
@@ -173,7 +172,7 @@ def _prepare(
     for engine in dict.fromkeys(engines):
         build_image(workspace, recipe, engine=engine, reporter=reporter)
     if recipe.model and any(engine.is_local for engine in engines):
-        fetch_weights(workspace, parse_source(recipe.model.source), reporter=reporter)
+        fetch_model(workspace, recipe.model.source, reporter=reporter)
     for plan, engine in zip(launch.plans, engines, strict=True):
         if not engine.is_local:
             remote.require_weights(engine, plan)

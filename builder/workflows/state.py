@@ -22,7 +22,7 @@ def log_file(workspace: Workspace, kind: str, recipe_name: str) -> Path:
 
 def redactor(secrets: Iterable[str]) -> Callable[[str], str]:
     """Hides each secret, the password in any that is a URL, and any other URL's password."""
-    values = set()
+    values: set[str] = set()
     for secret in secrets:
         login = re.match(r"[^/]*//(?:[^/@:]*:)?([^/]+)@", secret)
         values |= {login[1], unquote(login[1])} if login else {secret}
