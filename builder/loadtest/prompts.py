@@ -56,6 +56,11 @@ def make_prompts(
             "a server that caches prefixes will look faster than it is"
         )
 
+    if not output_tokens and (unanswered := sum(not sample.answer for sample in samples[:count])):
+        reporter.note(
+            f"{unanswered} prompts come with no answer and ask for {DEFAULT_LENGTH} tokens"
+        )
+
     prompts, shortened = [], 0
     for sample in samples[:count]:
         wanted = (

@@ -77,7 +77,9 @@ def _json_records(file: TextIO, path: Path) -> Iterator[tuple[int, Record]]:
                 continue
             if error.pos - at > RECORD_LIMIT // 2 or error.msg.startswith("Unterminated"):
                 raise _not_json("this record is cut off, or over 32 MiB", path, line) from None
-            raise _not_json(error.msg, path, line + text.count("\n", at, error.pos)) from None
+            found = text[error.pos : error.pos + 20].partition("\n")[0]
+            line += text.count("\n", at, error.pos)
+            raise _not_json(f"{error.msg.lower()}, found {found!r}", path, line) from None
         except (RecursionError, ValueError):
             raise _not_json("too deep a nesting or too long a number", path, line) from None
         if not isinstance(record, dict):

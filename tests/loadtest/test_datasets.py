@@ -88,7 +88,7 @@ def test_a_draw_is_seeded_and_covers_the_whole_file(draw):
 @pytest.mark.parametrize(
     ("content", "line", "message"),
     [
-        ('[{"input": "a"},\n{"input": oops}]', ":2", "bad JSON: Expecting value"),
+        ('[{"input": "a"},\n{"input": oops}]', ":2", "expecting value, found 'oops"),
         ('[{"input": "a"},\n{"input": "b', ":2", "cut off"),
         ('[{"input": "a"},\n', ":2", "never closes"),
         ('["a"]', ":1", "must be an object"),

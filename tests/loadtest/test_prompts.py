@@ -63,10 +63,11 @@ def test_fixed_lengths_past_the_context_are_refused():
         make_prompts([], 1, ESTIMATE, input_tokens=4000, output_tokens=97, context=4096)
 
 
-def test_reused_prompts_get_a_warning():
+def test_reused_prompts_and_missing_answers_are_reported():
     reporter = Recorder()
     assert len(make_prompts([Sample("a", "")], 3, ESTIMATE, reporter=reporter)) == 3
     assert "caches prefixes" in reporter.said
+    assert "no answer and ask for 128 tokens" in reporter.said
 
 
 def test_a_bad_tokenizer_is_explained(tmp_path, monkeypatch):
