@@ -53,8 +53,7 @@ def _search(workspace: "Workspace", source: str, stalled: bool) -> list[Diagnosi
     if source != "-" and _names_recipe(workspace, source):
         from builder.workflows.containers import last_log
 
-        name = workspace.recipe(source).name if source.endswith((".yaml", ".yml")) else source
-        return diagnose_lines(last_log(workspace, name), extra=extra, stalled=stalled)
+        return diagnose_lines(last_log(workspace, source), extra=extra, stalled=stalled)
     try:
         if source == "-":
             return diagnose_file(sys.stdin.buffer, extra=extra, stalled=stalled)

@@ -143,4 +143,4 @@ signatures:
         with: no such host|i/o timeout|network is unreachable
       - We couldn't connect to 'http
     cause: A host that is needed cannot be reached from here.
-    fix: "Set HTTPS_PROXY, or mirrors, pip.index_url or `build_network: host` in imgkit.yaml. For a site with no internet, use `imgkit bundle`."
+    fix: "Set HTTPS_PROXY, or mirrors, pip.index_url or `build_network: host` in imgkit.yaml. With no internet, point pip.find_links at a folder of wheels."
