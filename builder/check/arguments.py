@@ -1,5 +1,6 @@
 """The server's settings, read back from its planned command so that `-- ARGS` count too."""
 
+import json
 import math
 import re
 
@@ -30,7 +31,7 @@ class Arguments(Struct, frozen=True):
     def count(self, name: str) -> int | None:
         """None where the server is left to choose."""
         text = self.values.get(name, "auto").strip()
-        if text in ("auto", "-1"):
+        if text in ("auto", "-1", "null"):
             return None
         found = re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]+)?)([kKmM]?)", text.replace("_", ""))
         count = int(float(found[1]) * _SUFFIXES[found[2]]) if found else 0
@@ -50,11 +51,11 @@ class Arguments(Struct, frozen=True):
     def apply_overrides(self, config: Config) -> Config:
         """The config as vLLM sees it after `--hf-overrides` and `--rope-scaling`."""
         values = dict(config.language_model().values)
-        if scaling := self._json("rope-scaling"):
+        if scaling := self.json("rope-scaling"):
             values["rope_scaling"] = scaling
-        return Config(values | self._json("hf-overrides"), config.where)
+        return Config(values | self.json("hf-overrides"), config.where)
 
-    def _json(self, name: str) -> dict[str, object]:
+    def json(self, name: str) -> dict[str, object]:
         if name not in self.values:
             return {}
         try:
@@ -80,4 +81,9 @@ def read_arguments(launch: Launch) -> Arguments:
             name, equals, value = word[2:].partition("=")
             value = value if equals or following.startswith("--") else following
             values[name.replace("_", "-")] = value
-    return Arguments(values, launch.recipe)
+    args = Arguments(values, launch.recipe)
+    if launch.recipe.serve.server == "byzer":  # which hands this map on to its backend
+        for name, setting in args.json("engine").items():
+            text = setting if isinstance(setting, str) else json.dumps(setting)
+            values[name.replace("_", "-")] = text
+    return args

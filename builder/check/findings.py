@@ -20,7 +20,6 @@ KINDS = (
     "arch-not-supported",
     "context-too-long",
     "gfx-arch-mismatch",
-    "stale-shape",
     "device-missing",
     "device-permission",
     "device-busy",

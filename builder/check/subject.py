@@ -10,7 +10,7 @@ from builder.check.shape import ModelFacts
 from builder.check.workload import Workload
 from builder.hardware.model import Device, Hardware
 from builder.hardware.probe import MIB, Probe, to_int
-from builder.hardware.profiles import Profile
+from builder.hardware.profiles import Profile, find_profile
 from builder.launch.plan import Launch, LaunchPlan
 from builder.weights.manifest import State
 
@@ -66,6 +66,8 @@ class Subject(Struct, frozen=True, kw_only=True):
         hardware = self.host.hardware or self.launch.hardware
         if hardware is None:
             return Profile("cpu", "cpu", memory_mib=self.host.memory_mib())
+        if hardware.detected and self.host.probe is None:  # found here, but the engine is elsewhere
+            return find_profile(self.launch.recipe.hardware.profile or "")
         profiles = (device.profile for device in self.devices)
         return min(profiles, key=lambda each: each.memory_mib or 0, default=hardware.profile)
 

@@ -48,6 +48,8 @@ class Workload(Struct, frozen=True, kw_only=True):
 
     def setting(self, name: str, value: object) -> str:
         """The flag that changes one of the server's arguments."""
+        if self.server == "byzer" and name != "max-model-len":
+            name = f"engine.{name.replace('-', '_')}"
         return f"--set serve.args.{name}={value}"
 
 
@@ -60,7 +62,7 @@ def read_workload(launch: Launch, args: Arguments, model: ModelFacts | None) -> 
     context = args.count("max-model-len")
     block_size, blocks = args.count("block-size"), args.count("num-gpu-blocks-override")
     quantization = model.quantization if model else None
-    if quantization is None and args.word("quantization") not in ("", "none"):
+    if quantization is None and args.word("quantization") not in ("", "none", "null", "false"):
         quantization = named(args.word("quantization"))
     return Workload(
         target=recipe.target,
@@ -85,7 +87,8 @@ def read_workload(launch: Launch, args: Arguments, model: ModelFacts | None) -> 
         architectures=recipe.image.supports.architectures,
         gfx_targets=recipe.image.supports.gfx,
         gfx_override=_gfx(env.get("HSA_OVERRIDE_GFX_VERSION", "")),
-        uses_ray=args.word("distributed-executor-backend") == "ray",
+        uses_ray=recipe.serve.server == "byzer"
+        or args.word("distributed-executor-backend") == "ray",
     )
 
 
@@ -102,6 +105,8 @@ def _split(launch: Launch, engine: str) -> Split:
     if engine == "command":  # at best, it spreads the layers over all that it is given
         devices = len(launch.plans[0].device_ids)
         return Split(pipeline=devices * launch.hardware.profile.cores_per_device)
+    if engine == "transformers":  # gives each card whole layers
+        return Split(pipeline=serve.tensor_parallel)
     return Split(serve.tensor_parallel, serve.pipeline_parallel)
 
 

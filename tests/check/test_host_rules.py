@@ -253,6 +253,16 @@ def test_host_memory_on_neuron(here, root, shape, memory_gib, level):
     assert here(neuron(shape)).level("host-oom") == level
 
 
+@pytest.mark.parametrize(
+    ("cards", "memory_gb", "level"),
+    [(4, 512, "error"), (4, 560, "warn"), (4, 640, "ok"), (8, 1000, "error")],
+)
+def test_each_deepspeed_worker_loads_the_whole_model(here, root, cards, memory_gb, level):
+    trees.nvidia_host(root, cards=8, memory_gib=memory_gb * 1e9 / GIB)
+    keys = recipe(models.LLAMA_30B, server="byzer", tp=cards, args={"backend": "deepspeed"})
+    assert here(keys).level("host-oom") == level
+
+
 @pytest.mark.parametrize(("memory_gib", "level"), [(16, "error"), (64, "ok")])
 def test_a_cpu_model_must_fit_in_the_hosts_memory(here, root, memory_gib, level):
     trees.plain_host(root, memory_gib=memory_gib)

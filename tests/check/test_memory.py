@@ -9,6 +9,7 @@ from tests.check.cases import check, recipe
 
 NEURON = {"max-num-seqs": 8, "max-model-len": 4096}
 SHORT = {"max-model-len": 4096}
+BYZER = {"backend": "vllm", "engine": {"gpu_memory_utilization": 0.5}}
 
 
 def paddle(shape, **keys):
@@ -123,6 +124,11 @@ def test_mla_can_be_turned_off(imgkit):
             recipe(models.QWEN_7B, args=SHORT | {"gpu-memory-utilization": 0.5}),
             "a10",
             ["utilization=0.95", "on 2 devices", "use a100-40g"],
+        ),
+        (
+            recipe(models.QWEN_7B, server="byzer", args=SHORT | BYZER),
+            "a10",
+            ["engine.gpu_memory_utilization=0.95", "on 2 devices", "use a100-40g"],
         ),
         (recipe(models.QWEN3_235B, target="dcu", tp=8), "k100-ai", ["pipeline_parallel=2 on 16"]),
     ],

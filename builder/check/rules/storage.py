@@ -20,21 +20,6 @@ _CPU_IMAGE = 4 * GIB
 _NEARLY_FULL = 100 * MIB
 
 
-def shape_is_current(subject: Subject) -> Iterator[Finding]:
-    """A recipe that names another model still inherits its parent's `model.shape`."""
-    recipe = subject.launch.recipe
-    shape, source = recipe.where("model.shape"), recipe.where("model.source")
-    if subject.model is None or subject.model.where != str(shape) or not shape.line:
-        return
-    if source.source != shape.source and (not source.line or source.folder != shape.folder):
-        yield Finding(
-            "stale-shape",
-            "warn",
-            f"the model is named at {source}, but its figures here come from {shape}",
-            "if they are another model's, --set model.shape=null; a fetched config.json also wins",
-        )
-
-
 def weights(subject: Subject) -> Iterator[Finding]:
     kind, state = "weights-incomplete", subject.host.weights
     if subject.plan.weights is None:
@@ -136,4 +121,4 @@ def _is_same_disk(one: Path, other: Path) -> bool:
     return one.stat().st_dev == other.stat().st_dev
 
 
-RULES = (shape_is_current, weights, disk_for_weights, disk_for_image)
+RULES = (weights, disk_for_weights, disk_for_image)
