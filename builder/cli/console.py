@@ -43,7 +43,8 @@ def emit_document(text: str) -> None:
 
 
 def emit_json(value: object) -> None:
-    text = json.dumps(msgspec.to_builtins(value, enc_hook=str), indent=2, ensure_ascii=False)
+    is_utf8 = (sys.stdout.encoding or "utf").lower().startswith("utf")
+    text = json.dumps(msgspec.to_builtins(value, enc_hook=str), indent=2, ensure_ascii=not is_utf8)
     emit(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
 
 

@@ -17,6 +17,7 @@ _DAMAGE_SHOWN = 20
 @click.argument("reference", metavar="RECIPE|URI", shell_complete=complete_recipe)
 @click.option("--verify", is_flag=True, help="Hash the files that are here; uses no network.")
 @click.option("--update", is_flag=True, help="Ask the store for changes to a complete folder.")
+@click.option("--locked", is_flag=True, help="Fail unless imgkit.lock holds the model's commit.")
 @click.option("--token-to-mirror", is_flag=True, help="Let a mirror have your hub token.")
 @override_options
 @json_option
@@ -27,6 +28,7 @@ def fetch(
     overrides: tuple[str, ...],
     verify: bool,
     update: bool,
+    locked: bool,
     token_to_mirror: bool,
     as_json: bool,
 ) -> None:
@@ -42,7 +44,12 @@ def fetch(
         _verify(workspace, source, console, as_json)
         return
     fetched = fetch_model(
-        workspace, source, update=update, token_to_mirror=token_to_mirror, reporter=console
+        workspace,
+        source,
+        update=update,
+        locked=locked,
+        token_to_mirror=token_to_mirror,
+        reporter=console,
     )
     if as_json:
         emit_json(fetched)

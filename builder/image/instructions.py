@@ -8,7 +8,7 @@ from builder.documents import Location, read_text
 from builder.errors import InputError
 from builder.image import quoting
 from builder.image.context import Entry, gather
-from builder.image.pins import Pins
+from builder.image.pins import Pins, required_names
 from builder.image.quoting import shell_word, shell_words
 from builder.image.supply import Supply
 from builder.project import Project, inside_file
@@ -71,13 +71,16 @@ class Instructions:
             first += [f"  {shell_words(*pair)}" for pair in mirrors.items()]
             options.append("-c /tmp/imgkit-apt/apt.conf")
             leftovers += " /tmp/imgkit-apt"
+        if self._pins and self._pins.apt:
+            self.files["apt/locked"] = Entry(self._pins.apt_preferences().encode())
+            copies.append(f"COPY apt/locked {HOME}/apt/locked")
+            options.append(f"-o Dir::Etc::Preferences={HOME}/apt/locked")
         apt = " ".join(["apt-get", *options])
-        pinned = self._pins.apt_arguments(packages) if self._pins else packages
         lines = [
             *first,
             f"{'&& ' if first else ''}{apt} update",
             f"&& DEBIAN_FRONTEND=noninteractive {apt} install -y --no-install-recommends",
-            *(f"  {shell_word(package)}" for package in pinned),
+            *(f"  {shell_word(package)}" for package in packages),
             f"&& rm -rf {leftovers}",
         ]
         return [*copies, quoting.run_lines(lines, self._supply.run_flags())]
@@ -92,9 +95,9 @@ class Instructions:
         if self._image.keep:
             options.append(f"-c {HOME}/keep.txt")
         lists = {
-            ("-c", "locked.txt"): self._pins and self._pins.constraints(number),
-            ("-c", "constraints.txt"): pip.constraints and _pip_list(pip.constraints, where),
-            ("-r", "requirements.txt"): pip.requirements and _pip_list(pip.requirements, where),
+            ("-c", "locked.txt"): self._locked(number, where),
+            ("-c", "constraints.txt"): pip.constraints and pip_list(pip.constraints, where),
+            ("-r", "requirements.txt"): pip.requirements and pip_list(pip.requirements, where),
         }
         copies = []
         for (flag, name), text in lists.items():
@@ -109,6 +112,15 @@ class Instructions:
         if self._image.keep:
             lines.append(f"&& {self._python} {HOME}/keep.py check")
         return [*copies, quoting.run_lines(lines, flags)]
+
+    def _locked(self, number: int, where: Location) -> str:
+        if self._pins is None:
+            return ""
+        later: list[str] = []
+        for pip in filter(None, (step.pip for step in self._image.steps[number:])):
+            later += pip.packages
+            later += pip_list(pip.requirements, where).splitlines() if pip.requirements else []
+        return self._pins.pip_constraints(required_names(later))
 
     def _mirrored(self, requirement: str) -> str:
         return re.sub(r"https?://[^\s;]+", lambda url: self._supply.url(url[0]), requirement)
@@ -144,7 +156,7 @@ class Instructions:
         return [f"RUN {self._python} {HOME}/keep.py check"]
 
 
-def _pip_list(path: Path, where: Location) -> str:
+def pip_list(path: Path, where: Location) -> str:
     if not path.is_file():
         raise InputError(
             f"there is no file at {path}", where=where, fix="a relative path starts at the recipe"

@@ -62,7 +62,7 @@ class BuildPlan(Struct, frozen=True):
         return {**self.dockerfile.files, "Dockerfile": Entry(text.encode())}
 
 
-def identify(recipe: Recipe, project: Project, host_platform: str, pins: Pins | None) -> Identity:
+def identify(recipe: Recipe, project: Project, platform: str, pins: Pins | None) -> Identity:
     """Render with no site settings, and hash the result."""
     image = recipe.image
     name = image.name or slug(recipe.name)
@@ -70,7 +70,6 @@ def identify(recipe: Recipe, project: Project, host_platform: str, pins: Pins | 
     base = parse_reference(image.base, recipe.where("image.base"))
     dockerfile = write_dockerfile(recipe, project, str(base), Supply(Site()), pins)
     context = {**dockerfile.files, "Dockerfile": Entry(dockerfile.text.encode())}
-    platform = image.platform or host_platform
     covered = msgspec.json.encode([digest(context), image.base, platform, pins], order="sorted")
     return Identity(name, hashlib.sha256(covered).hexdigest()[:16], platform, pins)
 
@@ -79,8 +78,8 @@ def plan_build(
     recipe: Recipe, project: Project, site: Site, identity: Identity, *, buildkit: bool = False
 ) -> BuildPlan:
     base = mirrored_reference(parse_reference(recipe.image.base), site.mirrors)
-    if identity.pins and "@" in identity.pins.base:
-        base = replace(base, digest=identity.pins.base.partition("@")[2])
+    if identity.pins and identity.pins.base_digest:
+        base = replace(base, digest=identity.pins.base_digest)
     supply = Supply(site, buildkit=buildkit)
     dockerfile = write_dockerfile(recipe, project, str(base), supply, identity.pins)
     return BuildPlan(

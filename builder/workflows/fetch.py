@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from builder.errors import InputError
+from builder.errors import InputError, WorkError
 from builder.recipe.source import ModelSource, parse_source
 from builder.reporting import SILENT, Reporter
 from builder.weights.fetch import Fetched, fetch
@@ -42,14 +42,21 @@ def fetch_model(
     workspace: Workspace,
     source: ModelSource | str,
     *,
-    commit: str | None = None,
+    locked: bool = False,
     update: bool = False,
     token_to_mirror: bool = False,
     reporter: Reporter = SILENT,
 ) -> Fetched:
+    """At the commit that imgkit.lock holds, if any. With `locked`, it must hold one."""
     site = workspace.site
+    source = parse_source(source, workspace.project.root) if isinstance(source, str) else source
+    commit = workspace.lock.models.get(str(source))
+    if commit is None and locked and source.scheme != "local":
+        raise WorkError(f"{source} is not in imgkit.lock", fix="run `imgkit lock` on its recipe")
+    if commit and update:
+        reporter.note(f"imgkit.lock holds {source} at {commit}; `imgkit lock --update` moves it")
     return fetch(
-        parse_source(source, workspace.project.root) if isinstance(source, str) else source,
+        source,
         site.models_dir,
         environ={**workspace.environ, **({TOKEN_TO_MIRROR: "1"} if token_to_mirror else {})},
         mirrors=site.mirrors,

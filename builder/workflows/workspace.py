@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from builder.errors import InputError
 from builder.hardware.model import Hardware
+from builder.image.lockfile import Lock, declaration, read_lock
 from builder.launch.plan import Launch, LaunchOptions
 from builder.launch.targets import find_target
 from builder.project import Project
@@ -35,6 +36,10 @@ class Workspace:
     def site(self) -> Site:
         return load_site(self.project.root, self.environ)
 
+    @cached_property
+    def lock(self) -> Lock:
+        return read_lock(self.project.root)
+
     @property
     def state_dir(self) -> Path:
         """Where logs and locks are kept."""
@@ -50,8 +55,11 @@ class Workspace:
     def identity(self, recipe: Recipe) -> "Identity":
         from builder.image.plan import identify
 
-        machine = os.uname().machine
-        return identify(recipe, self.project, f"linux/{_ARCHITECTURES.get(machine, machine)}", None)
+        entry = self.lock.image_for(self.declaration(recipe)) if self.lock.images else None
+        return identify(recipe, self.project, _platform(recipe), entry.resolved if entry else None)
+
+    def declaration(self, recipe: Recipe) -> tuple[str, ...]:
+        return declaration(recipe, _platform(recipe))
 
     def image(self, recipe: Recipe) -> str:
         """The recipe's image, as REGISTRY/NAME:FINGERPRINT."""
@@ -76,9 +84,7 @@ class Workspace:
     def launch_here(self, recipe: Recipe, options: LaunchOptions | None = None) -> Launch:
         """A plan for this host's accelerator, if it has one and the launch is to happen here."""
         options = options or LaunchOptions()
-        is_remote = not self.environ.get("DOCKER_HOST", "").startswith("unix:") and bool(
-            self.environ.get("DOCKER_HOST")
-        )
+        is_remote = not (self.environ.get("DOCKER_HOST") or "unix:").startswith("unix:")
         if options.hardware or options.nodes or is_remote or not find_target(recipe.target).attach:
             return self.launch(recipe, options)
         from builder.hardware.detect import detect
@@ -86,3 +92,8 @@ class Workspace:
         return self.launch(
             recipe, options, [detect(recipe.target, self.site.host_root, self.environ)]
         )
+
+
+def _platform(recipe: Recipe) -> str:
+    machine = os.uname().machine
+    return recipe.image.platform or f"linux/{_ARCHITECTURES.get(machine, machine)}"

@@ -1,0 +1,32 @@
+"""`lock`."""
+
+import click
+
+from builder.cli.console import Console, emit_json, emit_table
+from builder.cli.options import complete_recipe, json_option, override_options, pass_workspace
+from builder.workflows.workspace import Workspace
+
+
+@click.command()
+@click.argument("references", nargs=-1, metavar="[RECIPE]...", shell_complete=complete_recipe)
+@override_options
+@click.option("--update", is_flag=True, help="Move to the newest base, packages and model.")
+@json_option
+@pass_workspace
+def lock(
+    workspace: Workspace,
+    references: tuple[str, ...],
+    overrides: tuple[str, ...],
+    update: bool,
+    as_json: bool,
+) -> None:
+    """Record bases, packages and model commits in imgkit.lock. Your own recipes by default."""
+    from builder.workflows.lock import lock_recipes, own_recipes
+
+    recipes = [workspace.recipe(name, overrides) for name in references or own_recipes(workspace)]
+    results = list(lock_recipes(workspace, recipes, update=update, reporter=Console()))
+    if as_json:
+        emit_json(results)
+    else:
+        rows = ((r.recipe, r.image, r.packages, r.model_commit or "-") for r in results)
+        emit_table(("recipe", "image", "packages", "model commit"), rows)
