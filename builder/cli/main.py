@@ -22,7 +22,13 @@ _SECTIONS = {
         "schema": "recipes",
     },
     "Images": {"render": "render", "build": "build", "patch": "patch"},
-    "Launch": {"check": "check", "fetch": "fetch", "run": "run", "export": "export"},
+    "Launch": {
+        "check": "check",
+        "fetch": "fetch",
+        "run": "run",
+        "task": "task",
+        "export": "export",
+    },
     "What runs": {
         "ps": "containers",
         "logs": "containers",
@@ -32,6 +38,7 @@ _SECTIONS = {
         "diagnose": "diagnose",
         "stop": "containers",
     },
+    "CI and air-gapped sites": {"lock": "lock", "bundle": "bundle", "load": "bundle"},
     "Setup": {"completion": "completion"},
 }
 _MODULES = {name: module for section in _SECTIONS.values() for name, module in section.items()}

@@ -8,7 +8,7 @@ import click
 
 from builder.errors import ImgkitError, InputError
 from builder.launch.plan import LOOPBACK, LaunchOptions
-from builder.recipe.values import SELECTION_HINT, parse_selection
+from builder.recipe.values import SELECTION_HINT, Selection, parse_selection
 from builder.workflows.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -129,11 +129,16 @@ def _parse_launch_flags(
 ) -> LaunchOptions:
     from builder.launch.nodes import parse_node
 
-    chosen = None if devices is None else parse_selection(devices)
-    if devices is not None and chosen is None:
-        raise InputError(f"cannot read '{devices}'", where="--devices", fix=SELECTION_HINT)
+    chosen = parse_devices(devices)
     address = LOOPBACK if bind in (None, "localhost") else _ip_address(bind or "")
     return LaunchOptions(address, port, chosen, hardware, tuple(map(parse_node, nodes)), args)
+
+
+def parse_devices(text: str | None) -> Selection | None:
+    chosen = None if text is None else parse_selection(text)
+    if text is not None and chosen is None:
+        raise InputError(f"cannot read '{text}'", where="--devices", fix=SELECTION_HINT)
+    return chosen
 
 
 def _ip_address(text: str) -> str:

@@ -149,7 +149,7 @@ def run_once(
     mounts: Iterable[Mount] = (),
     network: str = "none",
 ) -> tuple[int, str]:
-    """The exit code and output of `command` in a throw-away container with no devices."""
+    """The exit code and output of `command` in a throw-away container, as root, with no devices."""
     binds = [
         {"Type": "bind", "Source": each.source, "Target": each.target, "ReadOnly": each.read_only}
         for each in mounts
@@ -163,6 +163,7 @@ def run_once(
                 entrypoint=[command[0]],
                 command=list(command[1:]),
                 host_config={"NetworkMode": network, "Mounts": binds},
+                user="0",
                 use_config_proxy=False,
             )
             output = attach(engine, name)

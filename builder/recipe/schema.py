@@ -127,6 +127,11 @@ class Parameter(Struct, frozen=True):
 
     default: str | None = None
     description: Line = ""
+    flag: Word | None = None
+    required: bool = False
+    choices: tuple[str, ...] = ()
+    path: bool = False
+    when: dict[Name, str] = {}
 
 
 class Task(Struct, frozen=True):

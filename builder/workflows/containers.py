@@ -25,6 +25,7 @@ from builder.launch.plan import (
     RECIPE_LABEL,
     SECRETS_LABEL,
     URL_LABEL,
+    LaunchPlan,
     http_url,
     is_loopback,
 )
@@ -225,6 +226,24 @@ def retire(
                 write(line)
     containers.remove(engine, container.id)
     return path
+
+
+def clear_name(
+    workspace: Workspace, engine: Engine, plan: LaunchPlan, reporter: Reporter
+) -> Instance | None:
+    """Remove what an earlier run left under the plan's name. Returns it if it is still running."""
+    container = containers.inspect(engine, plan.name)
+    if container is None or container.name != plan.name:
+        return None
+    if container.labels.get(RECIPE_LABEL) != plan.labels[RECIPE_LABEL]:
+        raise HostError(
+            f"a container named {plan.name} exists, and imgkit did not start it",
+            fix=f"free the name: docker rename {plan.name} NEW_NAME",
+        )
+    if container.is_running:
+        return Instance(engine, container)
+    retire(workspace, Instance(engine, container), 0, reporter)
+    return None
 
 
 def stop(

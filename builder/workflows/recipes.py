@@ -13,6 +13,7 @@ from builder.errors import InputError
 from builder.image.reference import slug
 from builder.launch.servers import SERVERS
 from builder.launch.targets import TARGETS
+from builder.launch.tasks import check_task
 from builder.project import is_path
 from builder.recipe.schema import FORMAT_VERSION, Proof, Recipe, RecipeKeys
 from builder.workflows.workspace import Workspace
@@ -52,7 +53,9 @@ def validate(workspace: Workspace, recipe: Recipe) -> None:
     if recipe.abstract:
         workspace.identity(recipe)
     else:
-        workspace.launch(recipe)
+        launch = workspace.launch(recipe)
+        for name in recipe.tasks:
+            check_task(launch, name)
 
 
 def recipe_schema() -> dict[str, object]:

@@ -6,12 +6,12 @@ from collections.abc import Callable, Collection, Sequence
 from msgspec import Struct
 
 from builder.check.findings import Finding
-from builder.engine import containers, creation
+from builder.engine import creation
 from builder.engine.connection import Engine, connect
 from builder.engine.images import find_image
 from builder.errors import HostError, WorkError
 from builder.hardware.detect import detect
-from builder.launch.plan import RECIPE_LABEL, Launch, LaunchOptions, LaunchPlan
+from builder.launch.plan import Launch, LaunchOptions, LaunchPlan
 from builder.launch.secrets import exposure, require_secrets
 from builder.reporting import SILENT, Reporter
 from builder.workflows import remote
@@ -19,9 +19,9 @@ from builder.workflows.build import build_image
 from builder.workflows.check import preflight
 from builder.workflows.containers import (
     Instance,
+    clear_name,
     is_reachable,
     remember_engines,
-    retire,
     server_of,
 )
 from builder.workflows.fetch import fetch_model
@@ -67,7 +67,8 @@ def run(
     supervisor = Supervisor(workspace, reporter)
     try:
         with exclusively(workspace, launch.plans[0].name, reporter):
-            running = _clear_the_way(workspace, launch, engines, reporter)
+            names = zip(engines, launch.plans, strict=True)
+            running = list(filter(None, (clear_name(workspace, *each, reporter) for each in names)))
             if not running:
                 _check(workspace, launch, engines, skip_checks, events)
             launch = _prepare(workspace, launch, options, engines, events, reporter)
@@ -103,27 +104,6 @@ def _engines(
             events.on_findings([finding for finding in findings if finding.level == "error"])
         raise
     return [connected[url] for url in urls]
-
-
-def _clear_the_way(
-    workspace: Workspace, launch: Launch, engines: Sequence[Engine], reporter: Reporter
-) -> list[Instance]:
-    """Remove what an earlier run of this recipe left. Returns what is still running."""
-    running = []
-    for plan, engine in zip(launch.plans, engines, strict=True):
-        container = containers.inspect(engine, plan.name)
-        if container is None or container.name != plan.name:
-            continue
-        if container.labels.get(RECIPE_LABEL) != launch.recipe.name:
-            raise HostError(
-                f"a container named {plan.name} exists, and imgkit did not start it",
-                fix=f"free the name: docker rename {plan.name} NEW_NAME",
-            )
-        if container.is_running:
-            running.append(Instance(engine, container))
-        else:
-            retire(workspace, Instance(engine, container), 0, reporter)
-    return running
 
 
 def _require_same(launch: Launch, running: Sequence[Instance]) -> None:

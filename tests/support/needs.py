@@ -18,8 +18,9 @@ def missing(what):
 
 
 def program(name):
-    """The path of a program on PATH or beside this Python."""
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}"
+    """The path of a program beside this Python, among those that .ci/run installs, or on PATH."""
+    folders = (Path(sys.executable).parent, Path(__file__).parents[2] / ".cache/tools/bin")
+    path = os.pathsep.join([*map(str, folders), os.environ.get("PATH", "")])
     return shutil.which(name, path=path) or missing(f"the program {name}")
 
 

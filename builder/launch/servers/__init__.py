@@ -2,11 +2,13 @@
 
 from builder.errors import InputError, suggest
 from builder.launch.servers.base import Server
+from builder.launch.servers.byzer import BYZER
 from builder.launch.servers.command import COMMAND
 from builder.launch.servers.paddle import PADDLE
 from builder.launch.servers.vllm import VLLM
 
 SERVERS = {
+    "byzer": BYZER,
     "command": COMMAND,
     "paddle": PADDLE,
     "vllm": VLLM,

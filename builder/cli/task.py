@@ -1,0 +1,93 @@
+"""`task`."""
+
+import os
+from pathlib import Path
+
+import click
+
+from builder.cli.console import Console, emit, emit_document, emit_table, say
+from builder.cli.options import (
+    devices_option,
+    hardware_option,
+    parse_devices,
+    pass_workspace,
+    recipe_argument,
+)
+from builder.documents.reading import display_path
+from builder.errors import InputError
+from builder.image.reference import slug
+from builder.launch.docker_run import docker_run_line
+from builder.launch.plan import LaunchOptions
+from builder.launch.tasks import plan_task
+from builder.recipe.schema import Recipe
+from builder.workflows.workspace import Workspace
+
+_EXAMPLES = """\b
+Examples:
+  imgkit task aiak-llama3-8b                 list its tasks and their parameters
+  imgkit task aiak-llama3-8b quantize kind=smooth_quant -o int8
+"""
+
+
+@click.command(epilog=_EXAMPLES)
+@recipe_argument
+@click.argument("name", required=False)
+@click.argument("parameters", nargs=-1, metavar="[PARAMETER=VALUE]...")
+@click.option("-o", "--output", metavar="DIR", help="A new folder. [default: outputs/RECIPE.NAME]")
+@click.option("--dry-run", is_flag=True, help="Only print the docker run line.")
+@devices_option
+@hardware_option
+@click.option("--skip-check", "skip", multiple=True, metavar="KIND", help="Waive a rule.")
+@pass_workspace
+def task(
+    workspace: Workspace,
+    recipe: Recipe,
+    name: str | None,
+    parameters: tuple[str, ...],
+    output: str | None,
+    dry_run: bool,
+    devices: str | None,
+    hardware: str | None,
+    skip: tuple[str, ...],
+) -> None:
+    """Run a one-off job in a recipe's image, with its devices."""
+    if name is None:
+        _list_tasks(recipe)
+        return
+    for text in parameters:
+        if "=" not in text:
+            raise InputError(f"'{text}' is not PARAMETER=VALUE", fix=f"write {text}=VALUE")
+    given = dict(text.split("=", 1) for text in parameters)
+    default = workspace.project.root / "outputs" / slug(f"{recipe.name}.{name}")
+    folder = Path(os.path.abspath(os.path.expanduser(output))) if output else default
+    options = LaunchOptions(devices=parse_devices(devices), hardware=hardware)
+    launch = workspace.launch_here(recipe, options)
+    plan, inputs = plan_task(launch, name, given, folder, Path.cwd())
+    emit_document(docker_run_line(plan) + "\n")
+    if dry_run:
+        return
+    from builder.workflows.task import run_task
+
+    run_task(
+        workspace,
+        launch,
+        plan,
+        inputs,
+        folder,
+        on_line=lambda line, is_stderr: say(line) if is_stderr else emit(line),
+        skip_checks=skip,
+        reporter=Console(),
+    )
+    say(f"The output is in {display_path(folder)}", "done:", "green")
+
+
+def _list_tasks(recipe: Recipe) -> None:
+    rows = []
+    for name, each in recipe.tasks.items():
+        rows.append((name, "", "", each.description))
+        for key, parameter in each.params.items():
+            is_required = parameter.required or not parameter.flag
+            default = parameter.default or ("required" if is_required else "-")
+            choices = f" ({', '.join(parameter.choices)})" if parameter.choices else ""
+            rows.append(("", key, default, parameter.description + choices))
+    emit_table(("task", "parameter", "default", "description"), rows)
