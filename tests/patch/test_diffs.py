@@ -11,8 +11,8 @@ from builder.inside.patcher.failure import PatchError
 from builder.inside.patcher.hunks import apply_hunks
 from builder.inside.patcher.text import split_lines
 from tests.patch.folders import CORE, PINNED, apply_folder, read_files, write_files, write_patch
+from tests.support.needs import program
 
-needs_git = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 NAMES = "--- a/x\n+++ b/x\n"
 HUNK = "@@ -1,2 +1,2 @@\n-one\n+1\n two\n"
 # Few lines, so that hunks match in several places; some look like a diff's own syntax.
@@ -22,7 +22,7 @@ LINES = ["a", "b", "c", "d", "", "    pass", "-- x", "++ y", "@@ -1 +1 @@", "\\ 
 def git(folder, *arguments, check=True):
     environ = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
-    command = ["git", *identity, *arguments]
+    command = [program("git"), *identity, *arguments]
     return subprocess.run(command, cwd=folder, env=environ, capture_output=True, check=check)
 
 
@@ -48,7 +48,6 @@ def random_case(rng):
     return diff, "\n".join(target) + end
 
 
-@needs_git
 def test_hunks_land_where_git_apply_puts_them_and_fail_when_it_fails(tmp_path):
     git(tmp_path, "init")
     outcomes = []
@@ -67,7 +66,6 @@ def test_hunks_land_where_git_apply_puts_them_and_fail_when_it_fails(tmp_path):
     assert min(outcomes.count(True), outcomes.count(False)) > 50
 
 
-@needs_git
 @pytest.mark.parametrize(
     "command",
     [
@@ -139,6 +137,13 @@ def test_a_hunk_that_does_not_match_names_its_place_and_the_nearest_lines(tmp_pa
     assert caught.value.file == "core.py"
     assert caught.value.message == "hunk 1 (for line 6) does not match (d:3)"
     assert ">     6 | def compile_for(arch):" in caught.value.details
+
+
+def test_spaces_gained_in_pasting_are_named_as_the_cause():
+    [diff] = parse_diff((NAMES + HUNK).replace("\n", "  \n"))
+    with pytest.raises(PatchError) as caught:
+        apply_hunks("one\ntwo\n", diff.hunks)
+    assert "only spaces" in caught.value.fix
 
 
 def test_a_file_is_deleted_only_if_the_diff_shows_all_of_it(tmp_path, site):

@@ -25,7 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(arguments)
 
     if options.locate:
-        print(json.dumps(_describe(options.locate)))
+        print(json.dumps(_describe(options.locate), indent=2))
         return 0
     if not options.folders:
         parser.error("name a patch's folder")
@@ -41,7 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if not options.check:
         return 0
     results = check(patches, _find, options.receipts)
-    print(json.dumps(results))
+    print(json.dumps(results, indent=2))
     return int(any(result["status"] == "failed" for result in results))
 
 

@@ -69,7 +69,11 @@ def commit(changes: Sequence[Change]) -> None:
                 undo.callback(_restore, path, before)
             undo.pop_all()
     except OSError as error:
-        fix = "patch as a user who may write there" if isinstance(error, PermissionError) else ""
+        fix = (
+            "build as root: set `image.user: root` in the recipe"
+            if isinstance(error, PermissionError)
+            else ""
+        )
         raise PatchError(f"cannot write {path}: {error.strerror}", fix=fix) from None
 
 

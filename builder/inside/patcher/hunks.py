@@ -93,6 +93,8 @@ def _mismatch(text: str, hunk: Hunk, number: int, only_misplaced: bool) -> Patch
         )
     elif hunk.side("+") and "".join(hunk.side("+")) in text.replace("\r\n", "\n"):
         fix = NO_RECEIPT
+    elif " ".join("".join(hunk.side("-")).split()) in " ".join(text.split()):
+        fix = f"only spaces, tabs or blank lines differ, as after pasting a diff; {fix}"
     return PatchError(
         f"hunk {number} (for line {hunk.old_start}) does not match",
         line=hunk.line,

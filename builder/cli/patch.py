@@ -1,0 +1,104 @@
+"""`patch check` and `patch capture`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from builder.cli.console import Console, emit_json, emit_table, show_error
+from builder.cli.options import json_option, pass_workspace
+from builder.documents.forms import local_path
+from builder.errors import WorkError
+from builder.workflows.workspace import Workspace
+
+if TYPE_CHECKING:
+    from builder.patch.checking import CheckResult
+
+_python_option = click.option(
+    "--python", default="python3", show_default=True, metavar="PATH", help="The image's Python."
+)
+
+
+@click.group()
+def patch() -> None:
+    """Try patches without a build, or make one from a container."""
+
+
+@patch.command(
+    epilog="""\b
+Examples:
+  imgkit patch check triton-gfx906 --against triton-3.1.0-cp311-cp311-linux_x86_64.whl
+  imgkit patch check first second --against ~/src/vllm
+  imgkit patch check my-fix --against vendor/image:tag"""
+)
+@click.argument("names", nargs=-1, required=True, metavar="NAME...")
+@click.option(
+    "--against",
+    required=True,
+    metavar="FOLDER|ARCHIVE|IMAGE",
+    help="A folder, a wheel, an sdist or a local image.",
+)
+@_python_option
+@json_option
+@pass_workspace
+def check(
+    workspace: Workspace, names: tuple[str, ...], against: str, python: str, as_json: bool
+) -> None:
+    """Try patches, each on top of the last, and change nothing."""
+    from builder.workflows.patch_check import check_patches
+
+    results = check_patches(workspace, names, against, python=python)
+    if as_json:
+        emit_json(results)
+    else:
+        emit_table(["patch", "status", "package", "files"], map(_row, results))
+    for result in results:
+        if error := result.error:
+            where = ": ".join(filter(None, [f"patch {result.patch}", error.file]))
+            show_error(WorkError(error.message, where=where, fix=error.fix, details=error.details))
+    if any(result.error for result in results):
+        click.get_current_context().exit(1)
+
+
+def _row(result: "CheckResult") -> list[str]:
+    package = " ".join(filter(None, [result.package, result.package_version]))
+    files = ", ".join(each.file for each in result.files)
+    return [result.patch, result.status, package or "-", files or "-"]
+
+
+@patch.command(
+    epilog="""\b
+Example:
+  imgkit patch capture my-container --package vllm -o patches/my-fix"""
+)
+@click.argument("container")
+@click.option("--package", required=True, metavar="NAME", help="The name that `import` takes.")
+@click.option("-o", "--output", required=True, metavar="FOLDER", help="A folder to create.")
+@click.option("--why", metavar="TEXT", help="What fails without the patch.")
+@_python_option
+@json_option
+@pass_workspace
+def capture(
+    workspace: Workspace,
+    container: str,
+    package: str,
+    output: str,
+    why: str | None,
+    python: str,
+    as_json: bool,
+) -> None:
+    """Turn edits made by hand in a container into a patch."""
+    from builder.workflows.patch_capture import capture_patch
+
+    console = Console()
+    folder = local_path(output, Path.cwd())
+    result = capture_patch(
+        workspace, container, package, folder, why=why, python=python, reporter=console
+    )
+    for each in result.left_out:
+        console.warn(f"left out {each.file}: {each.reason}")
+    if as_json:
+        emit_json(result)
+    else:
+        emit_table(["file", "edit"], ([each.file, each.edit] for each in result.captured))
+    console.note(f"Wrote {result.folder}. Read it, then add `- patch: {folder.name}` to a recipe")
