@@ -29,6 +29,15 @@ def pytest_runtest_setup(item):
         missing("a Docker Engine")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI") and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"no test may be skipped in CI: {report.longrepr[-1]}"
+    return report
+
+
 @pytest.fixture
 def imgkit(tmp_path, request):
     runner = Imgkit(tmp_path / "project")

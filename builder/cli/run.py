@@ -67,7 +67,6 @@ def run(
     workflow.run(
         workspace,
         launch,
-        options,
         detach=detach,
         skip_checks=skip,
         events=events,

@@ -120,3 +120,4 @@ class Launch(Struct, frozen=True):
     hardware: Hardware | None
     plans: tuple[LaunchPlan, ...]
     warnings: tuple[str, ...] = ()
+    options: LaunchOptions = LaunchOptions()

@@ -45,7 +45,7 @@ def plan_launch(
         plans.append(plan)
         warnings += notes
     hardware = placements[0].hardware if placements[0] else None
-    return Launch(recipe, hardware, tuple(plans), tuple(warnings))
+    return Launch(recipe, hardware, tuple(plans), tuple(warnings), options)
 
 
 def _check_server(recipe: Recipe, server: Server, options: LaunchOptions) -> None:

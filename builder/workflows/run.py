@@ -11,7 +11,7 @@ from builder.engine.connection import Engine, connect
 from builder.engine.images import find_image
 from builder.errors import HostError, WorkError
 from builder.hardware.detect import detect
-from builder.launch.plan import Launch, LaunchOptions, LaunchPlan
+from builder.launch.plan import Launch, LaunchPlan
 from builder.launch.secrets import exposure, require_secrets
 from builder.reporting import SILENT, Reporter
 from builder.workflows import remote
@@ -53,14 +53,13 @@ class RunEvents(Struct, frozen=True):
 def run(
     workspace: Workspace,
     launch: Launch,
-    options: LaunchOptions | None = None,
     *,
     detach: bool = False,
     skip_checks: Collection[str] = (),
     events: RunEvents | None = None,
     reporter: Reporter = SILENT,
 ) -> Ready | None:
-    """Start `launch`, which `options` shaped. Unless `detach`, stay until it ends."""
+    """Check, build, fetch and start. Unless `detach`, stay until it ends."""
     events = events or RunEvents()
     require_secrets(launch, workspace.environ)
     engines = _engines(workspace, launch, skip_checks, events)
@@ -71,7 +70,7 @@ def run(
             running = list(filter(None, (clear_name(workspace, *each, reporter) for each in names)))
             if not running:
                 _check(workspace, launch, engines, skip_checks, events)
-            launch = _prepare(workspace, launch, options, engines, events, reporter)
+            launch = _prepare(workspace, launch, engines, events, reporter)
             if warning := exposure(launch, workspace.environ):
                 reporter.warn(warning)
             if running:
@@ -142,7 +141,6 @@ def _check(
 def _prepare(
     workspace: Workspace,
     launch: Launch,
-    options: LaunchOptions | None,
     engines: Sequence[Engine],
     events: RunEvents,
     reporter: Reporter,
@@ -157,7 +155,7 @@ def _prepare(
         if not engine.is_local:
             remote.require_weights(engine, plan)
     is_planned_for_here = launch.plans[0].node is None and engines[0].is_local
-    if launch.hardware is None or is_planned_for_here or (options and options.hardware):
+    if launch.hardware is None or is_planned_for_here or launch.options.hardware:
         return launch
     root = workspace.site.host_root
     found = [
@@ -166,7 +164,7 @@ def _prepare(
         else remote.survey(engine, launch.plans[0].image, launch.hardware, str(root))
         for engine in engines
     ]
-    fitted = workspace.launch(recipe, options, found)
+    fitted = workspace.launch(recipe, launch.options, found)
     if fitted.plans != launch.plans:
         events.on_replan(fitted)
     return fitted

@@ -1,0 +1,58 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+BENCHMARKS ?= startup rebuild matrix fetch loadtest diagnose
+
+.PHONY: help setup demo base test test-stacks lint bench golden lock-dev
+
+help: ## List these targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
+
+setup: $(VENV)/.runtime ## Install imgkit into .venv
+
+demo: ## Build an image, fetch a small model, run it and ask it a question
+	@command -v docker >/dev/null || { echo "error: the demo needs Docker Engine" >&2; \
+	  echo "  fix: install it from https://docs.docker.com/engine/install/" >&2; exit 3; }
+	@$(MAKE) --no-print-directory setup
+	@$(BIN)/python scripts/demo.py
+
+base: ## Make a Python base image from Debian's packages
+	@scripts/make-base.sh
+
+test: $(VENV)/.dev ## Run the tests, but for those on multi-gigabyte images
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -m "not stack"
+
+test-stacks: $(VENV)/.dev ## Run the tests on real Paddle, Byzer-LLM, vLLM and Ray
+	$(BIN)/pytest -v -n 2 --dist loadgroup -m stack --durations 15
+
+lint: $(VENV)/.dev ## Check style, types and the direction of imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.dev ## Measure speed beside peers
+	@missed=; for name in $(BENCHMARKS); do echo "== $$name"; \
+	  $(BIN)/python -m benchmarks.$$name || missed="$$missed $$name"; done; \
+	  [ -z "$$missed" ] || { echo "past their limits:$$missed" >&2; exit 1; }
+
+golden: $(VENV)/.dev ## Rewrite the golden files, the JSON Schema and the generated docs
+	IMGKIT_UPDATE_GOLDEN=1 $(BIN)/pytest -q tests/recipes/test_golden.py tests/test_docs.py
+
+lock-dev: ## Lock the development dependencies again (needs uv)
+	uv pip compile --quiet --universal --python-version 3.10 --all-extras --group dev \
+	  --no-annotate --custom-compile-command "make lock-dev" -o requirements-dev.lock pyproject.toml
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10))' || { \
+	  echo "error: imgkit needs Python 3.10 or newer; name one: make PYTHON=python3.12" >&2; exit 3; }
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.runtime: pyproject.toml requirements-dev.lock | $(BIN)/pip
+	$(PIP) --constraint requirements-dev.lock --editable .
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml requirements-dev.lock | $(BIN)/pip
+	$(PIP) --no-deps --no-compile --requirement requirements-dev.lock --editable .
+	@touch $@ $(VENV)/.runtime
