@@ -1,0 +1,128 @@
+"""`bundle` and `load`."""
+
+import ipaddress
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from builder.cli.console import Console, emit, emit_json, emit_table
+from builder.cli.options import (
+    complete_recipe,
+    devices_option,
+    hardware_option,
+    json_option,
+    override_options,
+    parse_devices,
+    pass_workspace,
+)
+from builder.documents import format_size
+from builder.launch.plan import LOOPBACK, LaunchOptions
+from builder.workflows.workspace import Workspace
+
+_EXAMPLES = """\b
+Examples:
+  imgkit bundle paddle-cpu-smollm2 -o smollm2.tar
+  imgkit bundle k100-qwen3-8b k100-qwen3-moe --no-weights -o k100.tar
+  imgkit bundle k100-qwen3-moe --wheels -o wheels.tar
+
+--bind, --port, --devices, --hardware and --node shape the bundle's start.sh.
+"""
+
+
+@click.command(epilog=_EXAMPLES)
+@click.argument(
+    "references", nargs=-1, required=True, metavar="RECIPE...", shell_complete=complete_recipe
+)
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(dir_okay=False, readable=False, path_type=Path),
+    help="The tar file to write.",
+)
+@override_options
+@click.option("--wheels", is_flag=True, help="Pack wheels and sources in place of images.")
+@click.option(
+    "--weights/--no-weights", default=None, help="Pack the weights.  [default: unless --wheels]"
+)
+@click.option(
+    "--bind",
+    type=ipaddress.ip_address,
+    default=LOOPBACK,
+    metavar="ADDRESS",
+    help="Serve on this address, not on loopback.",
+)
+@click.option("--port", type=click.IntRange(1, 65535), metavar="N", help="The host's port.")
+@devices_option
+@hardware_option
+@click.option(
+    "--node", "nodes", multiple=True, metavar="ADDRESS,devices=N", help="One of several nodes."
+)
+@json_option
+@pass_workspace
+def bundle(
+    workspace: Workspace,
+    references: tuple[str, ...],
+    output: Path,
+    overrides: tuple[str, ...],
+    wheels: bool,
+    weights: bool | None,
+    bind: object,
+    port: int | None,
+    devices: str | None,
+    hardware: str | None,
+    nodes: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Pack recipes, their images and their weights into one file, for a site with no network."""
+    from builder.launch.nodes import parse_node
+    from builder.workflows.bundle import write_bundle
+
+    chosen = parse_devices(devices)
+    written = write_bundle(
+        workspace,
+        [workspace.recipe(reference, overrides) for reference in references],
+        output,
+        options=LaunchOptions(str(bind), port, chosen, hardware, tuple(map(parse_node, nodes))),
+        wheels=wheels,
+        weights=not wheels if weights is None else weights,
+        reporter=Console(),
+    )
+    if as_json:
+        emit_json(written)
+    else:
+        emit(f"{written.file} {format_size(written.bytes)}")
+
+
+@click.command()
+@click.argument("path", metavar="BUNDLE", type=click.Path(readable=False, path_type=Path))
+@click.option("--verify-only", is_flag=True, help="Check the bundle, and change nothing.")
+@click.option(
+    "--on-conflict",
+    type=click.Choice(["refuse", "keep", "replace"]),
+    default="refuse",
+    show_default=True,
+    help="What to do where this project has another version of a file.",
+)
+@json_option
+@pass_workspace
+def load(
+    workspace: Workspace,
+    path: Path,
+    verify_only: bool,
+    on_conflict: Literal["refuse", "keep", "replace"],
+    as_json: bool,
+) -> None:
+    """Verify a bundle, then put its images, weights and recipes where `run` finds them."""
+    from builder.workflows.bundle_load import load_bundle, verify_bundle
+
+    if verify_only:
+        results = verify_bundle(path, Console())
+    else:
+        results = load_bundle(workspace, path, on_conflict=on_conflict, reporter=Console())
+    if as_json:
+        emit_json(results)
+    else:
+        rows = ((each.recipe, each.status, each.image) for each in results)
+        emit_table(("recipe", "status", "image"), rows)
