@@ -1,0 +1,91 @@
+"""The printed line, pasted into a shell, makes the container that `run` makes."""
+
+import json
+import subprocess
+
+import pytest
+
+from builder import LaunchOptions, Workspace, docker_run_lines
+from builder.engine import creation
+from builder.engine.connection import connect
+from tests.support.images import docker
+from tests.support.shipped import SHIPPED
+
+pytestmark = pytest.mark.engine
+
+AWKWARD = """it's "x" $HOME `id` \\n a,b=c 中文\x1b[2J\nline"""
+
+
+def settings(container):
+    """Without the id, and without the many ways in which clients write "not set"."""
+
+    def tidy(value):
+        if isinstance(value, dict):
+            return {k: kept for k, v in value.items() if (kept := tidy(v)) or k.endswith("/tcp")}
+        return [tidy(each) for each in value] if isinstance(value, list) else value
+
+    [found] = json.loads(docker("inspect", container))
+    docker("rm", "--force", "--volumes", container)
+    del found["Config"]["Hostname"]
+    found["HostConfig"].pop("ConsoleSize", None)
+    if found["HostConfig"]["NetworkMode"] == "default":
+        found["HostConfig"]["NetworkMode"] = "bridge"
+    return tidy({key: found[key] for key in ("Name", "Path", "Args", "Config", "HostConfig")})
+
+
+def test_a_real_run_and_its_pasted_line(imgkit, write_recipe):
+    folder = imgkit.write('a, "b" $c 中/file', "").parent
+    container = {
+        "env": {"V": AWKWARD, "EMPTY": ""},
+        "secrets": ["GIVEN"],
+        "mounts": [{"source": str(folder), "target": "/m, n", "read_only": True}],
+        "devices": ["/dev/null:/dev/other"],
+        "groups": ["44"],
+        "shm_size": "1.5m",
+        "ipc": "shareable",
+        "ulimits": {"nofile": "100:200"},
+        "cap_add": ["SYS_PTRACE"],
+        "security_opt": ["seccomp=unconfined"],
+        "user": "7:7",
+        "workdir": "/tmp",
+        "healthcheck": False,
+    }
+    name = write_recipe(
+        serve={"command": ["sh", "-c", "sleep 60", AWKWARD, ""]}, container=container
+    )
+    imgkit.env["GIVEN"] = AWKWARD
+    line = imgkit("run", name, "--detach").stdout
+    ours = settings(f"imgkit-{name}")
+    subprocess.run(
+        ["sh"], input=line, text=True, env=imgkit.environ(), check=True, capture_output=True
+    )
+    assert settings(f"imgkit-{name}") == ours
+    assert f"V={AWKWARD}" in ours["Config"]["Env"]
+    assert ours["Args"][-2:] == [AWKWARD, ""]
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        *((name, LaunchOptions()) for name in SHIPPED),
+        ("aiak-llama3-8b", LaunchOptions(devices=(1, 3))),
+        ("paddle-qwen7b", LaunchOptions(devices="all", bind="0.0.0.0", port=9)),
+    ],
+)
+def test_every_shipped_recipe(imgkit, busybox, name, options):
+    """The engine creates a container whose devices are missing; only starting it would fail."""
+    imgkit.write("imgkit.yaml", "version: 1\nhost_root: host")
+    imgkit.recipe(f"version: 1\nextends: {name}")
+    workspace = Workspace(imgkit.folder, imgkit.environ())
+    workspace.image = lambda recipe: busybox
+    launch = workspace.launch(workspace.recipe(imgkit.unique), options)
+    [plan] = launch.plans
+    for mount in plan.mounts:
+        if not mount.is_volume:
+            imgkit.write(f"{mount.source}/file", "")
+    ours = settings(creation.create(connect(workspace.environ), plan, detach=False))
+    line = docker_run_lines(launch).replace("docker run", "docker create", 1)
+    subprocess.run(
+        ["sh"], input=line, text=True, env=imgkit.environ(), check=True, capture_output=True
+    )
+    assert settings(plan.name) == ours
