@@ -1,24 +1,83 @@
 """`build`."""
 
+from typing import Any
+
 import click
 
-from builder.cli.console import Console, emit, emit_json
-from builder.cli.options import json_option, pass_workspace, recipe_argument
-from builder.recipe.schema import Recipe
-from builder.workflows.build import build_image
+from builder.cli.console import Console, emit, emit_json, emit_table, show_error
+from builder.cli.options import complete_recipe, json_option, override_options, pass_workspace
+from builder.errors import ImgkitError
+from builder.workflows.batch import build_images
+from builder.workflows.build import BuildOptions, Built
+from builder.workflows.selection import is_glob, select
 from builder.workflows.workspace import Workspace
 
 
 @click.command()
-@recipe_argument
+@click.argument("patterns", nargs=-1, metavar="RECIPE...", shell_complete=complete_recipe)
+@click.option("--all", "everything", is_flag=True, help="Every recipe of this project.")
+@override_options
 @click.option("--force", is_flag=True, help="Build again, with no layer cache.")
-@click.option("--pull", is_flag=True, help="Pull the base even if it is here.")
+@click.option("--pull", "pull_base", is_flag=True, help="Pull the base even if it is here.")
+@click.option("--push", is_flag=True, help="Push what the site's registry lacks.")
+@click.option("--create-repository", is_flag=True, help="With --push: create it if ECR has none.")
+@click.option(
+    "-t", "--tag", "tags", multiple=True, metavar="TAG", help="One more tag, or a whole name."
+)
+@click.option(
+    "-j", "--jobs", type=click.IntRange(1), default=1, metavar="N", help="Build N images at once."
+)
+@click.option(
+    "--builder",
+    type=click.Choice(["sdk", "buildx"]),
+    default="sdk",
+    help="buildx adds build secrets, a pip cache and a registry cache.",
+)
 @json_option
 @pass_workspace
-def build(workspace: Workspace, recipe: Recipe, force: bool, pull: bool, as_json: bool) -> None:
-    """Build recipes' images, unless they are unchanged."""
-    built = build_image(workspace, recipe, force=force, pull_base=pull, reporter=Console())
+def build(
+    workspace: Workspace,
+    patterns: tuple[str, ...],
+    everything: bool,
+    overrides: tuple[str, ...],
+    jobs: int,
+    as_json: bool,
+    **flags: Any,
+) -> int:
+    """Build recipes' images, unless they are unchanged.
+
+    \b
+    Examples:
+      imgkit build inf2-qwen7b
+      imgkit build 'k100-*' --tag latest
+      imgkit build --all --jobs 2 --push
+    """
+    options = BuildOptions(**flags)
+    if everything == bool(patterns):
+        raise click.UsageError("give either recipes or --all")
+    if options.create_repository and not options.push:
+        raise click.UsageError("--create-repository needs --push")
+    errors: dict[str, ImgkitError] = {}
+
+    def on_error(error: ImgkitError) -> None:
+        if errors.setdefault(str(error), error) is error:  # children share their parent's fault
+            show_error(error)
+
+    recipes = select(workspace, patterns, overrides)
+    results = build_images(
+        workspace, recipes, options, jobs=jobs, on_error=on_error, reporter=Console()
+    )
     if as_json:
-        emit_json([built])
-    else:
-        emit(f"{built.image} {built.status}")
+        emit_json(results)
+    elif len(patterns) != 1 or is_glob(patterns[0]):
+        rows = ((each.recipe, each.image or "-", _outcome(each)) for each in results)
+        emit_table(("recipe", "image", "result"), rows)
+    elif not errors:
+        emit(f"{results[0].image} {_outcome(results[0])}")
+    return max((error.exit_code for error in errors.values()), default=0)
+
+
+def _outcome(built: Built) -> str:
+    if built.error:
+        return f"failed: {built.error}"
+    return ("pulled" if built.pulled else built.status) + (", pushed" if built.pushed else "")

@@ -21,7 +21,7 @@ _SECTIONS = {
         "new": "recipes",
         "schema": "recipes",
     },
-    "Images": {"render": "render", "build": "build", "patch": "patch"},
+    "Images": {"render": "render", "build": "build", "inspect": "inspect", "patch": "patch"},
     "Launch": {
         "check": "check",
         "fetch": "fetch",
@@ -38,7 +38,12 @@ _SECTIONS = {
         "diagnose": "diagnose",
         "stop": "containers",
     },
-    "CI and air-gapped sites": {"lock": "lock", "bundle": "bundle", "load": "bundle"},
+    "CI and air-gapped sites": {
+        "matrix": "matrix",
+        "lock": "lock",
+        "bundle": "bundle",
+        "load": "bundle",
+    },
     "Setup": {"completion": "completion"},
 }
 _MODULES = {name: module for section in _SECTIONS.values() for name, module in section.items()}

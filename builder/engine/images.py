@@ -1,5 +1,6 @@
-"""Looking at images, and pulling them."""
+"""Looking at images, tagging them and pulling them."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -13,6 +14,8 @@ from builder.image.reference import Reference
 from builder.reporting import Reporter
 
 IDLE_SECONDS = 600
+
+_PUSHED = re.compile(r"\S+: digest: (sha256:[0-9a-f]{64}) size: ")
 
 
 class LocalImage(Struct, frozen=True):
@@ -31,6 +34,16 @@ def find_image(engine: Engine, name: str) -> LocalImage | None:
     return LocalImage(found["Id"], labels, tuple(found.get("RepoDigests") or ()))
 
 
+def add_tag(engine: Engine, name: str, tag: Reference) -> None:
+    with engine.calling(f"tag {name} as {tag}"):
+        engine.api.tag(name, tag.repository, tag.tag, force=True)
+
+
+def remove_tag(engine: Engine, tag: Reference) -> None:
+    with engine.calling(f"remove the tag {tag}"):
+        engine.api.remove_image(str(tag), noprune=True)
+
+
 def pull(engine: Engine, image: Reference, platform: str | None, reporter: Reporter) -> LocalImage:
     """Fails if the pull does, even where an older copy is here."""
 
@@ -40,8 +53,7 @@ def pull(engine: Engine, image: Reference, platform: str | None, reporter: Repor
                 image.repository,
                 tag=image.digest or image.tag or "latest",
                 platform=platform,
-                # Given no login at all, the SDK would look for one by itself.
-                auth_config=login or {"serveraddress": image.host},
+                auth_config=login,
                 stream=True,
                 decode=True,
             )
@@ -56,20 +68,21 @@ def pull(engine: Engine, image: Reference, platform: str | None, reporter: Repor
 
 def follow_transfer(
     events: Iterable[Mapping[str, Any]], action: str, reporter: Reporter
-) -> dict[str, Any]:
-    """Read a pull's or a push's events to their end. Returns the `aux` fields among them."""
+) -> str | None:
+    """Read a pull's or a push's events to their end. Returns the digest that a push was given."""
 
     def give_up() -> None:
         raise WorkError(f"could not {action}: timed out, with no progress in {IDLE_SECONDS} s")
 
-    aux: dict[str, Any] = {}
+    digest: str | None = None
     latest: dict[str, str] = {}
     for event in watched(events, IDLE_SECONDS, give_up):
         if reason := event_error(event):
             raise WorkError(f"could not {action}: {reason}")
-        aux |= event.get("aux") or {}
         layer, status = event.get("id", ""), event.get("status", "")
+        stated = _PUSHED.match(status)  # not every engine sends `aux`
+        digest = (event.get("aux") or {}).get("Digest") or (stated[1] if stated else digest)
         if status and latest.get(layer) != status:
             latest[layer] = status
             reporter.output(f"{layer}: {status}" if layer else status)
-    return aux
+    return digest

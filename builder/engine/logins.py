@@ -37,7 +37,8 @@ def with_login(host: str, environ: Mapping[str, str], attempt: Callable[[Login],
 
 def _logins(host: str, environ: Mapping[str, str]) -> Iterator[Login]:
     if not is_ecr(host):
-        yield stored_login(host, environ)
+        # Given no login at all, the SDK would look for one by itself.
+        yield stored_login(host, environ) or {"serveraddress": host}
         return
     try:
         user, password = ecr_credentials(host, environ)

@@ -3,15 +3,16 @@
 import re
 import time
 from collections import deque
-from functools import cache
+from functools import cache, partial
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from builder.engine.builders import Builder, BuildLine, build_with_sdk
 from builder.engine.connection import Engine, connect
 from builder.engine.images import find_image, pull
-from builder.errors import InputError, WorkError
+from builder.errors import HostError, InputError, WorkError
 from builder.image.plan import BASE_ID_LABEL, BuildPlan
 from builder.image.reference import Reference, parse_reference
 from builder.recipe.schema import Recipe
@@ -20,17 +21,34 @@ from builder.workflows.explain import explained
 from builder.workflows.state import exclusively, log_file, log_writer, redactor
 from builder.workflows.workspace import Workspace
 
+BuilderName = Literal["sdk", "buildx"]
+
 _LINES_SHOWN = 25
 _LINES_DIAGNOSED = 5000
 
 
-class Built(Struct, frozen=True):
-    """`digest` is the image's id, or the registry's digest once it is pushed."""
+class BuildOptions(Struct, frozen=True, kw_only=True):
+    """The flags of `imgkit build`."""
+
+    force: bool = False
+    pull_base: bool = False
+    builder: BuilderName = "sdk"
+    tags: tuple[str, ...] = ()
+    push: bool = False
+    create_repository: bool = False
+
+
+class Built(Struct, frozen=True, omit_defaults=True):
+    """`digest` is the image's id, or after `--push` the registry's digest."""
 
     recipe: str
-    image: str
+    image: str | None
     status: Literal["built", "unchanged", "failed"]
-    digest: str | None = None
+    digest: str | None
+    tags: tuple[str, ...] = ()
+    pulled: bool = False
+    pushed: bool = False
+    error: str | None = None
 
 
 def build_image(
@@ -40,28 +58,80 @@ def build_image(
     engine: Engine | None = None,
     force: bool = False,
     pull_base: bool = False,
+    builder: BuilderName = "sdk",
     reporter: Reporter = SILENT,
 ) -> Built:
-    """Build the image unless the engine has it. `force` also ignores the layer cache."""
-    plan = workspace.build_plan(recipe)
-    engine = engine or connect(workspace.environ)
+    """Build the image unless the engine or the registry has it. `force` also ignores the cache."""
+    plan = workspace.build_plan(recipe, buildkit=builder == "buildx")
+    engine = using(engine or connect(workspace.environ), reporter)
+    options = BuildOptions(force=force, pull_base=pull_base, builder=builder)
+    return ensure_image(workspace, plan, engine, options, reporter)
+
+
+def using(engine: Engine, reporter: Reporter) -> Engine:
+    """A Docker context can change the machine unnoticed, so a remote one is named."""
     if not engine.is_local:
         reporter.note(f"Using the engine at {engine.url}")
+    return engine
+
+
+def ensure_image(
+    workspace: Workspace, plan: BuildPlan, engine: Engine, options: BuildOptions, reporter: Reporter
+) -> Built:
+    """Keep the engine's image, or pull the registry's, or else build it."""
+    name = plan.recipe.name
     with exclusively(workspace, f"{plan.image} on {engine.url}", reporter):
-        if pull_base:
+        if options.pull_base:
             _base_id(workspace, engine, plan, plan.base, reporter, always_pull=True)
-        if not force and (current := _current_id(engine, plan)):
-            return Built(recipe.name, plan.image, "unchanged", current)
-        if plan.secrets:
-            raise InputError(
-                "the package index needs a password, which this builder would leave in the image",
-                fix="build with --builder buildx, which passes it as a build secret",
-            )
+        if not options.force:
+            if current := _current_id(engine, plan):
+                return Built(name, plan.image, "unchanged", current)
+            may_pull = workspace.site.registry and not options.push
+            if may_pull and (pulled := _pulled_id(engine, plan, reporter)):
+                return Built(name, plan.image, "unchanged", pulled, pulled=True)
+        builder = _builder(workspace, plan, options)
         base_id = _base_id(workspace, engine, plan, plan.base, reporter)
         for other in _other_bases(plan):
             _base_id(workspace, engine, plan, other, reporter)
-        image_id = _build(workspace, engine, plan, base_id, build_with_sdk, force, reporter)
-    return Built(recipe.name, plan.image, "built", image_id)
+        image_id = _build(workspace, engine, plan, base_id, builder, options.force, reporter)
+    return Built(name, plan.image, "built", image_id)
+
+
+def cache_image(workspace: Workspace, plan: BuildPlan, options: BuildOptions) -> Reference | None:
+    """The tag that names the last pushed buildx build of this image, as a source of layers."""
+    if options.builder != "buildx" or not workspace.site.registry:
+        return None
+    return replace(parse_reference(plan.image), tag="buildcache")
+
+
+def _builder(workspace: Workspace, plan: BuildPlan, options: BuildOptions) -> Builder:
+    if options.builder == "buildx":
+        from builder.engine.buildx import build_with_buildx
+
+        return partial(build_with_buildx, cache=cache_image(workspace, plan, options))
+    if plan.secrets:
+        raise InputError(
+            "the package index needs a password, which this builder would leave in the image",
+            fix="build with --builder buildx, which passes it as a build secret",
+        )
+    return build_with_sdk
+
+
+def _pulled_id(engine: Engine, plan: BuildPlan, reporter: Reporter) -> str | None:
+    """None if a build must make the image. A registry that is down does not stop one."""
+    from builder.engine.registry import registry_digest
+
+    if find_image(engine, plan.image):  # its base has moved
+        return None
+    image = parse_reference(plan.image)
+    try:
+        if registry_digest(engine, image) is None:
+            return None
+        pull(engine, image, plan.identity.platform, reporter)
+    except (WorkError, HostError) as error:
+        reporter.warn(f"{error}; building it here instead")
+        return None
+    return _current_id(engine, plan)
 
 
 def _current_id(engine: Engine, plan: BuildPlan) -> str | None:

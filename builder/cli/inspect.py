@@ -1,0 +1,27 @@
+"""`inspect`."""
+
+import click
+import msgspec
+
+from builder.cli.console import Console, emit, emit_json
+from builder.cli.options import complete_recipe, json_option, override_options, pass_workspace
+from builder.documents import dump_yaml
+from builder.workflows.provenance import read_provenance
+from builder.workflows.workspace import Workspace
+
+
+@click.command()
+@click.argument("subject", metavar="RECIPE|IMAGE", shell_complete=complete_recipe)
+@override_options
+@click.option("--pull", is_flag=True, help="Pull the image if it is not here.")
+@json_option
+@pass_workspace
+def inspect(
+    workspace: Workspace, subject: str, overrides: tuple[str, ...], pull: bool, as_json: bool
+) -> None:
+    """Show an image's labels, its recipe and the receipts of its patches."""
+    found = read_provenance(workspace, subject, overrides, may_pull=pull, reporter=Console())
+    if as_json:
+        emit_json(found)
+    else:
+        emit(dump_yaml(msgspec.json.decode(msgspec.json.encode(found))), end="")

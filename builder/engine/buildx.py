@@ -1,0 +1,150 @@
+"""The BuildKit builder, through the buildx program: secrets, cache mounts and a registry cache."""
+
+import atexit
+import base64
+import json
+import shutil
+import subprocess
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, cast
+
+from docker.context.config import get_current_context_name
+
+from builder.engine.builders import BuildFailure, BuildLine, proxy_arguments
+from builder.engine.buildx_output import OutputReader
+from builder.engine.connection import Engine
+from builder.engine.ecr import ecr_credentials, is_ecr
+from builder.engine.lines import split_lines
+from builder.errors import HostError
+from builder.image.context import Context
+from builder.image.packing import tar_stream
+from builder.image.plan import BuildPlan
+from builder.image.reference import Reference
+
+
+def build_with_buildx(
+    engine: Engine,
+    plan: BuildPlan,
+    context: Context,
+    *,
+    use_cache: bool,
+    on_line: Callable[[BuildLine], None],
+    cache: Reference | None = None,
+) -> BuildFailure | None:
+    """`cache` is an earlier image in a registry, whose layers are reused where they still fit."""
+    command, environ = _invocation(engine, plan, use_cache, cache)
+    reader = OutputReader(plan.dockerfile)
+    with _running(command, environ, context) as process:
+        for text in split_lines(cast(IO[bytes], process.stdout)):
+            on_line(reader.read(text))
+        code = process.wait()
+    if code == 0:
+        return None
+    with engine.calling(f"build {plan.image}"):
+        engine.api.ping()  # a lost engine is not a failed build
+    return reader.failure(code)
+
+
+def _invocation(
+    engine: Engine, plan: BuildPlan, use_cache: bool, cache: Reference | None
+) -> tuple[list[str], dict[str, str]]:
+    """Whatever may hold a password goes by name, as any user can read a command line."""
+    proxies = proxy_arguments(engine.environ)
+    secrets = {f"IMGKIT_SECRET_{name.upper()}": name for name in plan.secrets}
+    command = [
+        *_program(engine),
+        "build",
+        "--progress=plain",
+        "--load",
+        f"--tag={plan.image}",
+        f"--platform={plan.identity.platform}",
+        *(f"--build-arg={name}" for name in proxies),
+        *(f"--secret=id={name},env={variable}" for variable, name in secrets.items()),
+    ]
+    environ = {
+        **engine.environ,
+        **_engine_variables(engine),
+        **proxies,
+        **{variable: plan.secrets[name] for variable, name in secrets.items()},
+        "BUILDX_NO_DEFAULT_ATTESTATIONS": "1",
+    }
+    if plan.network:
+        command.append(f"--network={plan.network}")
+    if cache:
+        # The engine's own BuildKit can export no other kind, unless it stores images in containerd.
+        command.append("--cache-to=type=inline")
+    if not use_cache:
+        command.append("--no-cache")
+    elif cache:
+        command.append(f"--cache-from=type=registry,ref={cache}")
+        environ |= _cache_login(engine, cache.host)
+    return [*command, "-"], environ
+
+
+def _program(engine: Engine) -> list[str]:
+    path = engine.environ.get("PATH")
+    if standalone := shutil.which("docker-buildx", path=path):
+        return [standalone]
+    if client := shutil.which("docker", path=path):
+        version = [client, "buildx", "version"]
+        if subprocess.run(version, capture_output=True, env=engine.environ).returncode == 0:
+            return [client, "buildx"]
+    raise HostError(
+        "buildx is not installed",
+        fix="install Docker's buildx plugin, or put docker-buildx on PATH",
+    )
+
+
+def _engine_variables(engine: Engine) -> dict[str, str]:
+    """Choose the BuildKit inside the engine: any other builder would not see its local bases."""
+    environ = engine.environ
+    if environ.get("DOCKER_HOST") or engine.is_local:
+        return {"DOCKER_HOST": engine.url, "DOCKER_CONTEXT": "", "BUILDX_BUILDER": "default"}
+    # A remote context may hold certificates, so it goes by its name.
+    return {"BUILDX_BUILDER": environ.get("DOCKER_CONTEXT") or get_current_context_name()}
+
+
+def _cache_login(engine: Engine, host: str) -> dict[str, str]:
+    """buildx finds stored logins by itself. With no login, the cache is only missed."""
+    if is_ecr(host):
+        with suppress(HostError):
+            pair = base64.b64encode(":".join(ecr_credentials(host, engine.environ)).encode())
+            return {"DOCKER_AUTH_CONFIG": json.dumps({"auths": {host: {"auth": pair.decode()}}})}
+    return {}
+
+
+@contextmanager
+def _running(
+    command: list[str], environ: dict[str, str], context: Context
+) -> Iterator["subprocess.Popen[bytes]"]:
+    """The program, with `context` streaming into it. It does not outlive the block, or imgkit."""
+    pipe = subprocess.PIPE
+    process = subprocess.Popen(
+        command, env=environ, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT
+    )
+    faults: list[Exception] = []
+
+    def feed(stdin: IO[bytes]) -> None:
+        with suppress(BrokenPipeError), stdin:
+            try:
+                stdin.writelines(tar_stream(context))
+            except BrokenPipeError:
+                pass  # its own output says why
+            except Exception as error:
+                faults.append(error)
+                process.kill()  # before it can take half a context for the whole
+
+    feeder = threading.Thread(target=feed, args=[process.stdin], daemon=True)
+    feeder.start()
+    atexit.register(process.terminate)
+    try:
+        yield process
+    finally:
+        process.terminate()
+        cast(IO[bytes], process.stdout).close()
+        process.wait()
+        atexit.unregister(process.terminate)
+    if faults:
+        raise faults[0]

@@ -1,0 +1,123 @@
+"""Asking a registry what it holds, and pushing to it. The engine does both, with its own trust."""
+
+import re
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+import docker.errors
+
+from builder.engine.connection import Engine
+from builder.engine.ecr import is_ecr
+from builder.engine.images import follow_transfer
+from builder.engine.logins import Login, is_denial, with_login
+from builder.errors import WorkError
+from builder.image.reference import Reference
+from builder.reporting import Reporter
+
+T = TypeVar("T")
+
+RETRY_PAUSES = (1, 3, 9)
+
+_PASSING = re.compile(
+    r"connection (?:refused|reset)|broken pipe|closed (?:network|idle) connection|\bEOF\b"
+    r"|time(?:d )?out|deadline exceeded|temporary failure|server misbehaving|too ?many ?requests"
+    r"|(?:status|code|HTTP)\W+(?:429|50[0234])\b|service unavailable|bad gateway"
+    r"|internal server error|blob upload (?:unknown|invalid)|no digest",
+    re.I,
+)
+_ABSENT = re.compile(r"manifest unknown|name unknown|not found|does not exist", re.I)
+_NO_ECR_REPOSITORY = re.compile(r"repository with name .* does not exist", re.I)
+_IMMUTABLE = re.compile(r"immutable|cannot be overwritten", re.I)
+
+
+def registry_digest(engine: Engine, image: Reference, *, before_push: bool = False) -> str | None:
+    """None if the registry lacks `image`. `before_push` fails now if a push is bound to."""
+
+    def attempt(login: Login) -> str | None:
+        with engine.calling(f"look up {image}"):
+            try:
+                found = engine.api.inspect_distribution(str(image), auth_config=login)
+            except docker.errors.APIError as error:
+                reason = str(error.explanation)
+                if before_push and _NO_ECR_REPOSITORY.search(reason):
+                    raise
+                if error.status_code == 404 or _ABSENT.search(reason):
+                    return None
+                # Many registries deny a repository that does not exist yet.
+                if is_denial(reason) and not is_ecr(image.host) and _is_valid(engine, image, login):
+                    return None
+                raise
+        return str(found["Descriptor"]["digest"])
+
+    return _with_advice(engine, image, attempt)
+
+
+def _is_valid(engine: Engine, image: Reference, login: Login) -> bool:
+    fields = {name.lower(): value for name, value in login.items()}
+    if not fields.get("password"):
+        return bool(fields.get("identitytoken"))
+    try:
+        engine.api.login(fields["username"], fields["password"], registry=image.host, reauth=True)
+    except docker.errors.APIError:
+        return False
+    return True
+
+
+def push(engine: Engine, image: Reference, reporter: Reporter) -> str:
+    """Returns the digest that the registry gave the image. Without one, the push has failed."""
+
+    def attempt(login: Login) -> str:
+        with engine.calling(f"push {image}"):
+            events = engine.api.push(
+                image.repository, tag=image.tag, auth_config=login, stream=True, decode=True
+            )
+            digest = follow_transfer(events, f"push {image}", reporter)
+        if digest is None:
+            raise WorkError(f"could not push {image}: it ended with no digest from the registry")
+        return digest
+
+    with reporter.activity(f"Pushing {image}"):
+        return with_retries(image, lambda: _with_advice(engine, image, attempt), reporter)
+
+
+def with_retries(image: Reference, attempt: Callable[[], T], reporter: Reporter) -> T:
+    """Call `attempt` again after a fault that may pass, pausing longer each time."""
+    for pause in RETRY_PAUSES:
+        try:
+            return attempt()
+        except WorkError as error:
+            # Each attempt gets a new ECR token, so one that expired on the way is such a fault.
+            has_expired = is_ecr(image.host) and "token has expired" in error.message
+            if not (has_expired or _PASSING.search(error.message.replace(str(image), ""))):
+                raise
+            reporter.warn(f"{error.message}; trying again in {pause} s")
+            time.sleep(pause)
+    return attempt()
+
+
+def is_immutable_tag(error: WorkError) -> bool:
+    return _IMMUTABLE.search(error.message) is not None
+
+
+def _with_advice(engine: Engine, image: Reference, attempt: Callable[[Login], T]) -> T:
+    try:
+        return with_login(image.host, engine.environ, attempt)
+    except WorkError as error:
+        error.fix = _advice(image, error)
+        raise
+
+
+def _advice(image: Reference, error: WorkError) -> str:
+    reason = error.message.replace(str(image), "")
+    if _NO_ECR_REPOSITORY.search(reason):
+        return "add --create-repository"
+    if is_immutable_tag(error):
+        return "this repository's tags are immutable: delete the tag there, or use another"
+    if re.search(r"x509|HTTP response to HTTPS client", reason):
+        return f"put the registry's CA in /etc/docker/certs.d/{image.host}/ on the engine's host"
+    if is_denial(reason):
+        if is_ecr(image.host):
+            return f"check that these AWS credentials may pull and push {image.path}"
+        return f"run `docker login {image.host}` as a user who may push {image.path}"
+    return f"check that the engine's host can reach {image.host}, then run this again"
