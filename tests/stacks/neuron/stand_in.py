@@ -11,6 +11,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from tests.support.images import docker, has_image
+
 HERE = Path(__file__).parent
 FORK = "/srv/transformers-neuronx"
 
@@ -49,7 +51,7 @@ def neuron_base(userland):
     files = [Path(__file__), HERE / "entrypoint.py", *sorted((HERE / "fork").rglob("*.py"))]
     inputs = [docker("inspect", "--format={{.Id}}", userland), *map(Path.read_text, files)]
     tag = f"imgkit-base/neuron:{hashlib.sha256(repr(inputs).encode()).hexdigest()[:12]}"
-    if docker("images", "--quiet", tag):
+    if has_image(tag):
         return tag
     with tempfile.TemporaryDirectory(prefix="imgkit-neuron-") as scratch:
         conda, fork = Path(scratch, "conda"), Path(scratch, "fork")
@@ -73,10 +75,6 @@ def neuron_base(userland):
 
 def fork_commit(base):
     return docker("inspect", '--format={{index .Config.Labels "fork-commit"}}', base)
-
-
-def docker(*arguments):
-    return subprocess.check_output(["docker", *arguments], text=True).strip()
 
 
 def _install_torch(prefix):
