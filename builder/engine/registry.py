@@ -1,8 +1,8 @@
 """Asking a registry what it holds, and pushing to it. The engine does both, with its own trust."""
 
 import re
-import time
 from collections.abc import Callable
+from time import sleep
 from typing import TypeVar
 
 import docker.errors
@@ -92,7 +92,7 @@ def with_retries(image: Reference, attempt: Callable[[], T], reporter: Reporter)
             if not (has_expired or _PASSING.search(error.message.replace(str(image), ""))):
                 raise
             reporter.warn(f"{error.message}; trying again in {pause} s")
-            time.sleep(pause)
+            sleep(pause)
     return attempt()
 
 
