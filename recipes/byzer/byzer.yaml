@@ -1,0 +1,26 @@
+version: 1
+description: Byzer-LLM on a Ray cluster of one node
+abstract: true
+target: cuda
+
+image:
+  base: python:3.11-slim-bookworm
+  steps:
+    - pip: {packages: [torch==2.5.1], no_deps: true}  # the next step adds what it needs
+      id: torch
+    - pip:
+        packages: [byzerllm, "ray[default]", pyjava, fastapi, uvicorn, pandas, pyarrow,
+                   prompt-toolkit, rich, tabulate, transformers, accelerate, sentence-transformers]
+        constraints: constraints.txt
+        options: [--no-compile]  # `verify` compiles the modules that are used
+      id: byzer
+    - copy: {from: "imgkit://byzer_server", to: /opt/imgkit/byzer_server}
+      id: server
+  verify:
+    - cd /opt/imgkit && python3 -c "import byzer_server.api, byzerllm.auto, sentence_transformers"
+
+serve:
+  server: byzer
+  port: 8000
+  args:
+    max-model-len: 2048
