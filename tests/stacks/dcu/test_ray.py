@@ -1,0 +1,78 @@
+"""ray_cluster.py on real Ray, in containers on a network that leads nowhere."""
+
+import json
+import uuid
+
+import pytest
+
+from builder.inside import ray_cluster
+from tests.stacks.dcu.containers import INSIDE, exit_status, logs, open_sockets, wait_for_line
+from tests.support.images import docker
+
+pytestmark = pytest.mark.stack
+
+SERVER = ("--", "python3", "/inside/ray_server.py")
+CLIENT_PORT, DASHBOARD_PORT = 10001, 8265
+
+
+@pytest.fixture
+def start(stand_in, network):
+    """Start ray_cluster.py as a container's first process, and return the container's name."""
+    started = []
+
+    def start_node(address, *arguments):
+        started.append(name := f"imgkit-test-ray-{uuid.uuid4().hex[:8]}")
+        docker(
+            *("run", "--detach", "--name", name, "--network", network.name, "--ip", address),
+            *(["--network-alias=leader"] if arguments[0] == "head" else []),
+            *("-v", f"{ray_cluster.__file__}:/ray_cluster.py:ro", "-v", f"{INSIDE}:/inside:ro"),
+            *("-e", "RAY_gcs_rpc_server_reconnect_timeout_s=10"),  # a minute by default
+            *("-e", "PYTHONPATH=/inside/recorder", "--shm-size=1g", stand_in),
+            *("python3", "/ray_cluster.py", *arguments),
+        )
+        return name
+
+    yield start_node
+    docker("rm", "--force", *started)
+
+
+def hosts_contacted(container):
+    return set(docker("exec", container, "cat", "/tmp/hosts-contacted").split())
+
+
+def test_on_loopback_ray_stays_there_and_takes_its_server_down_with_it(start, network):
+    head = start(network.head, "head", "--address", "127.0.0.1", "--gpus", 1, "--cpus", 16, *SERVER)
+    assert json.loads(wait_for_line(head, "serving ")) == {"cards": ["127.0.0.1"], "cpus": 16}
+
+    beyond_loopback, ports = open_sockets(head)
+    assert beyond_loopback == []
+    assert 6379 in ports
+    assert not ports & {CLIENT_PORT, DASHBOARD_PORT}
+    assert "dashboard.py" not in docker("top", head)
+    assert hosts_contacted(head) - {"localhost"} == {"127.0.0.1"}
+
+    kill_ray = (
+        "import psutil; [p.kill() for p in psutil.process_iter() if p.name() == 'gcs_server']"
+    )
+    docker("exec", head, "python3", "-c", kill_ray, check=False)
+    assert exit_status(head) == 1
+    assert "imgkit: Ray stopped on 127.0.0.1" in logs(head)
+
+
+def test_a_worker_that_starts_first_finds_its_head_by_name(start, network):
+    joining = ("--address", network.worker, "--gpus", 1, "--head", "leader:6379")
+    worker = start(network.worker, "worker", *joining)
+    head = start(
+        network.head, "head", "--address", network.head, "--gpus", 2, "--nodes", 2, *SERVER
+    )
+    cards = json.loads(wait_for_line(head, "serving "))["cards"]
+    assert cards == [network.head, network.head, network.worker]
+
+    assert 6379 in dict(open_sockets(head)[0])
+    ours = {network.head, network.worker, "leader", "127.0.0.1", "localhost", "0.0.0.0"}
+    for node in (head, worker):
+        assert {network.head} <= hosts_contacted(node) <= ours
+
+    docker("kill", "--signal=TERM", head)
+    assert exit_status(head) == 7
+    assert exit_status(worker) == 1
