@@ -1,0 +1,1 @@
+"""One file that carries recipes, images and weights to a site with no network."""

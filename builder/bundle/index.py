@@ -1,0 +1,126 @@
+"""The format: a plain tar of plain files under one folder, described by its first file."""
+
+import re
+from collections.abc import Collection, Iterator
+from pathlib import PurePosixPath
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from builder.errors import InputError
+from builder.weights.names import is_safe
+
+VERSION = 1
+
+INDEX = "bundle.json"  # first, so that a newer format is known before anything else is read
+CHECKSUMS = "SHA256SUMS"  # last, so that a bundle cut short has none
+SCRIPT = "start.sh"
+IMAGES = "images.tar"
+LAUNCHES = "launch"
+PROJECT = "project"
+WEIGHTS = "weights"
+WHEELS = "wheels"
+
+RECIPES = "recipes/bundled"  # inside the project
+LOCAL_MODELS = "_local"  # inside the weights: models that came from a folder
+
+_PART = re.compile(rf"{RECIPES}/files/[^/]+|patches/[^/]+|templates/.+")
+
+
+class BundledWeights(Struct, frozen=True):
+    source: str
+    folder: str
+
+
+class BundledRecipe(Struct, frozen=True):
+    """`parts` are the files and folders of the project that the recipe's image is made from."""
+
+    name: str
+    image: str
+    fingerprint: str
+    parts: tuple[str, ...]
+    weights: BundledWeights | None = None
+
+
+class Index(Struct, frozen=True, kw_only=True):
+    """Links, empty folders and modes are listed here, where any disk and any tar keep them."""
+
+    version: int = VERSION
+    kind: Literal["images", "wheels"]
+    imgkit: str
+    recipes: tuple[BundledRecipe, ...]
+    image_ids: dict[str, str]
+    folders: tuple[str, ...]
+    programs: tuple[str, ...]
+    links: dict[str, str]
+
+    def encode(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self)) + b"\n"
+
+
+class _Versioned(Struct):
+    version: int
+
+
+def recipe_file(name: str) -> str:
+    return f"{RECIPES}/{name}.yaml"
+
+
+def launch_file(name: str) -> str:
+    return f"{LAUNCHES}/{name}.sh"
+
+
+def damaged(problem: str, where: object) -> InputError:
+    fix = "copy the bundle again, or make it again; nothing from it was used"
+    return InputError(f"the bundle is damaged: {problem}", where=where, fix=fix)
+
+
+def unsafe(problem: str, where: object) -> InputError:
+    fix = "`imgkit bundle` never writes this, so do not unpack it"
+    return InputError(f"the bundle is not safe to use: {problem}", where=where, fix=fix)
+
+
+def decode_index(data: bytes, where: object) -> Index:
+    try:
+        version = msgspec.json.decode(data, type=_Versioned).version
+        if version > VERSION:
+            message = f"the bundle has format version {version}, and this imgkit reads {VERSION}"
+            raise InputError(message, where=where, fix="upgrade imgkit, or use its start.sh")
+        return msgspec.json.decode(data, type=Index)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise damaged(f"{INDEX}: {error}", where) from None
+
+
+def link_stays_inside(name: str, target: str) -> bool:
+    """Inside its recipe's own files. `..` may only lead, since after a link it goes anywhere."""
+    inside = re.fullmatch(rf"{RECIPES}/files/[^/]+/(.+)", name)
+    steps = PurePosixPath(target).parts
+    climbs = steps.count("..")
+    if inside is None or not target or target.startswith("/") or "\0" in target:
+        return False
+    return ".." not in steps[climbs:] and climbs <= inside[1].count("/")
+
+
+def hazards(index: Index, files: Collection[str]) -> Iterator[str]:
+    """Whatever could make `load` write somewhere that is not its to write."""
+    names = [*index.folders, *index.programs, *index.links]
+    for recipe in index.recipes:
+        names += [recipe_file(recipe.name), *recipe.parts]
+        names += [recipe.weights.folder] if recipe.weights else []
+        if "/" in recipe.name:
+            yield f"{recipe.name!r} is not a recipe's name"
+        yield from (
+            f"it would write {part!r}" for part in recipe.parts if not _PART.fullmatch(part)
+        )
+    yield from (f"the path {name!r} escapes" for name in names if not is_safe(name))
+    for name, target in index.links.items():
+        if not link_stays_inside(name, target):
+            yield f"the link {name!r} escapes, to {target!r}"
+    links = {f"{PROJECT}/{name}" for name in index.links}
+    folders = {f"{PROJECT}/{name}" for name in index.folders}
+    leaves = {*files, *links}
+    for name in (*leaves, *folders):
+        is_twice = (name in files) + (name in links) + (name in folders) > 1
+        if is_twice or any(str(parent) in leaves for parent in PurePosixPath(name).parents):
+            yield f"{name!r} would be written through a link or over a file"

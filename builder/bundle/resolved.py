@@ -1,0 +1,103 @@
+"""A recipe as one file that extends nothing, and that renders the same image anywhere."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import cast
+
+import yaml
+
+from builder.bundle.index import RECIPES
+from builder.documents import Mapping, Node, Scalar, Sequence
+from builder.documents.nodes import find, from_python, is_null
+from builder.recipe.schema import Recipe
+from builder.recipe.source import parse_source
+from builder.recipe.values import Mount
+
+_LEFT_OUT = ("extends", "abstract", "proof")
+_HEADER = "# Resolved by `imgkit bundle`. To change a setting, extend this recipe or use --set.\n"
+
+
+def own_files(recipe: Recipe) -> Iterator[tuple[int, tuple[str, str], Path, str]]:
+    """Each file or folder that a step reads: the step, its key, its path, and its new path.
+
+    It keeps its own name, which the fingerprint and the lock both cover.
+    """
+    for number, step in enumerate(recipe.image.steps):
+        paths = {
+            ("copy", "from"): step.copy and step.copy.source,
+            ("pip", "requirements"): step.pip and step.pip.requirements,
+            ("pip", "constraints"): step.pip and step.pip.constraints,
+        }
+        for keys, path in paths.items():
+            written = find(_steps(recipe)[number], *keys)
+            if path and not cast(Scalar, written).text.startswith("imgkit://"):
+                folder = f"files/{recipe.name}/{number + 1}-{keys[1].replace('from', 'copy')}"
+                yield number, keys, path, f"{folder}/{path.name}"
+
+
+def resolved_text(recipe: Recipe, root: Path, model_folder: Path | None = None) -> str:
+    """For a file in recipes/bundled/. A path inside the project at `root` stays relative to it."""
+    tree = _without(recipe.tree, *_LEFT_OUT)
+    if recipe.image.steps:
+        steps = [_without(step, "before") for step in _steps(recipe)]  # they are in order now
+        for number, keys, _, moved in own_files(recipe):
+            steps[number] = _with(steps[number], keys, moved)
+        tree = _with(tree, ("image", "steps"), Sequence(tuple(steps), tree.at))
+    if recipe.container.mounts:
+        mounts = [_mount(mount, root) for mount in recipe.container.mounts]
+        tree = _with(tree, ("container", "mounts"), from_python(mounts, tree.at))
+    if recipe.model and parse_source(recipe.model.source).scheme == "local":
+        folder = model_folder or Path(recipe.model.source)
+        tree = _with(tree, ("model", "source"), _portable(folder, root))
+    document = [yaml.DocumentStartEvent(), *_events(tree), yaml.DocumentEndEvent()]
+    events = [yaml.StreamStartEvent(), *document, yaml.StreamEndEvent()]
+    return _HEADER + str(yaml.emit(events, allow_unicode=True, width=1 << 30))
+
+
+def _steps(recipe: Recipe) -> tuple[Node, ...]:
+    return cast(Sequence, find(recipe.tree, "image", "steps")).items
+
+
+def _mount(mount: Mount, root: Path) -> dict[str, object]:
+    source = mount.source if mount.is_volume else _portable(Path(mount.source), root)
+    return {"source": source, "target": mount.target, "read_only": mount.read_only}
+
+
+def _portable(path: Path, root: Path) -> str:
+    if root == root.parent or not path.is_relative_to(root):
+        return str(path)
+    return os.path.join(".", os.path.relpath(path, root / RECIPES)).replace("./../", "../", 1)
+
+
+def _without(node: Node, *keys: str) -> Mapping:
+    entries = cast(Mapping, node).entries
+    return Mapping({key: value for key, value in entries.items() if key not in keys}, node.at)
+
+
+def _with(node: Node, keys: tuple[str, ...], value: Node | str) -> Mapping:
+    entries = cast(Mapping, node).entries
+    if len(keys) > 1:
+        value = _with(entries[keys[0]], keys[1:], value)
+    elif isinstance(value, str):
+        value = Scalar(value, node.at, quoted=True)
+    return Mapping(entries | {keys[0]: value}, node.at)
+
+
+def _events(node: Node) -> Iterator[yaml.Event]:
+    """Each value stays as it was typed, since `True`, `"true"` and `3.10` all mean something."""
+    if isinstance(node, Mapping):
+        yield yaml.MappingStartEvent(None, None, True)
+        for key, value in node.entries.items():
+            yield yaml.ScalarEvent(None, None, (True, True), key)
+            yield from _events(value)
+        yield yaml.MappingEndEvent()
+    elif isinstance(node, Sequence):
+        yield yaml.SequenceStartEvent(None, None, True)
+        for item in node.items:
+            yield from _events(item)
+        yield yaml.SequenceEndEvent()
+    else:
+        text = "null" if is_null(node) else node.text
+        style = '"' if node.quoted or not text.isprintable() else None
+        yield yaml.ScalarEvent(None, None, (True, True), text, style=style)

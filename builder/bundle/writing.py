@@ -1,0 +1,56 @@
+"""Writing a bundle in one pass, a block at a time."""
+
+import hashlib
+import tarfile
+from collections.abc import Iterable
+from typing import BinaryIO
+
+from builder.bundle.index import CHECKSUMS
+from builder.errors import InputError
+from builder.weights.names import is_safe
+
+
+class Writer:
+    """`file` must be able to seek: an image's size is known only once it has been written."""
+
+    def __init__(self, file: BinaryIO, folder: str) -> None:
+        self._file = file
+        self._folder = folder
+        self.checksums: dict[str, str] = {}
+
+    def add(self, name: str, chunks: Iterable[bytes], *, is_program: bool = False) -> int:
+        """Returns the size of the file."""
+        require_portable(name)
+        header = tarfile.TarInfo(f"{self._folder}/{name}")
+        header.mode = 0o755 if is_program else 0o644
+        start = self._file.tell()
+        self._file.write(_encoded(header))
+        digest = hashlib.sha256()
+        for chunk in chunks:
+            digest.update(chunk)
+            header.size += self._file.write(chunk)
+        self._file.write(bytes(-header.size % tarfile.BLOCKSIZE))
+        end = self._file.tell()
+        self._file.seek(start)
+        self._file.write(_encoded(header))
+        self._file.seek(end)
+        self.checksums[name] = digest.hexdigest()
+        return header.size
+
+    def finish(self) -> None:
+        lines = [f"{digest}  {name}\n".encode() for name, digest in self.checksums.items()]
+        self.add(CHECKSUMS, lines)
+        self._file.write(bytes(2 * tarfile.BLOCKSIZE))
+
+
+def require_portable(name: str) -> None:
+    if not is_safe(name):
+        raise InputError(
+            f"a bundle cannot hold the name {name!a}",
+            fix="rename it, in UTF-8 and with no backslash or control character",
+        )
+
+
+def _encoded(header: tarfile.TarInfo) -> bytes:
+    # GNU's header has the same length for any size, and every tar reads it.
+    return header.tobuf(tarfile.GNU_FORMAT, "utf-8")
