@@ -19,6 +19,7 @@ from builder.workflows.workspace import Workspace
 @override_options
 @click.option("--force", is_flag=True, help="Build again, with no layer cache.")
 @click.option("--pull", "pull_base", is_flag=True, help="Pull the base even if it is here.")
+@click.option("--locked", is_flag=True, help="Fail on any difference from imgkit.lock.")
 @click.option("--push", is_flag=True, help="Push what the site's registry lacks.")
 @click.option("--create-repository", is_flag=True, help="With --push: create it if ECR has none.")
 @click.option(

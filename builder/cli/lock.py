@@ -1,5 +1,7 @@
 """`lock`."""
 
+from typing import Literal
+
 import click
 
 from builder.cli.console import Console, emit_json, emit_table
@@ -11,6 +13,9 @@ from builder.workflows.workspace import Workspace
 @click.argument("references", nargs=-1, metavar="[RECIPE]...", shell_complete=complete_recipe)
 @override_options
 @click.option("--update", is_flag=True, help="Move to the newest base, packages and model.")
+@click.option(
+    "--builder", type=click.Choice(["sdk", "buildx"]), default="sdk", help="As for build."
+)
 @json_option
 @pass_workspace
 def lock(
@@ -18,13 +23,16 @@ def lock(
     references: tuple[str, ...],
     overrides: tuple[str, ...],
     update: bool,
+    builder: Literal["sdk", "buildx"],
     as_json: bool,
 ) -> None:
     """Record bases, packages and model commits in imgkit.lock. Your own recipes by default."""
     from builder.workflows.lock import lock_recipes, own_recipes
 
     recipes = [workspace.recipe(name, overrides) for name in references or own_recipes(workspace)]
-    results = list(lock_recipes(workspace, recipes, update=update, reporter=Console()))
+    results = list(
+        lock_recipes(workspace, recipes, update=update, builder=builder, reporter=Console())
+    )
     if as_json:
         emit_json(results)
     else:

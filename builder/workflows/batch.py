@@ -12,6 +12,8 @@ from builder.image.reference import Reference, parse_reference
 from builder.recipe.schema import Recipe
 from builder.reporting import SILENT, Reporter
 from builder.workflows.build import BuildOptions, Built, ensure_image, using
+from builder.workflows.drift import check_recipe
+from builder.workflows.state import redactor
 from builder.workflows.workspace import Workspace
 
 
@@ -28,7 +30,7 @@ def build_images(
 
     def failed(name: str, image: str | None, error: ImgkitError) -> Built:
         on_error(error)
-        return Built(name, image, "failed", None, error=str(error))
+        return Built(name, image, "failed", None, error=redactor(())(str(error)))
 
     def work(plan: BuildPlan, reporter: Reporter) -> Built:
         try:
@@ -45,8 +47,9 @@ def build_images(
             entries.append(failed(reference, None, recipe))
             continue
         try:
+            check_recipe(workspace, recipe, locked=options.locked, reporter=reporter)
             entries.append(workspace.build_plan(recipe, buildkit=options.builder == "buildx"))
-        except InputError as error:
+        except ImgkitError as error:
             entries.append(failed(recipe.name, None, error))
     plans: dict[str, BuildPlan] = {}
     for entry in entries:

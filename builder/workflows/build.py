@@ -17,6 +17,7 @@ from builder.image.plan import BASE_ID_LABEL, BuildPlan
 from builder.image.reference import Reference, parse_reference
 from builder.recipe.schema import Recipe
 from builder.reporting import SILENT, Reporter
+from builder.workflows.drift import check_image, check_recipe
 from builder.workflows.explain import explained
 from builder.workflows.state import exclusively, log_file, log_writer, redactor
 from builder.workflows.workspace import Workspace
@@ -36,6 +37,7 @@ class BuildOptions(Struct, frozen=True, kw_only=True):
     tags: tuple[str, ...] = ()
     push: bool = False
     create_repository: bool = False
+    locked: bool = False
 
 
 class Built(Struct, frozen=True, omit_defaults=True):
@@ -59,12 +61,14 @@ def build_image(
     force: bool = False,
     pull_base: bool = False,
     builder: BuilderName = "sdk",
+    locked: bool = False,
     reporter: Reporter = SILENT,
 ) -> Built:
     """Build the image unless the engine or the registry has it. `force` also ignores the cache."""
+    check_recipe(workspace, recipe, locked=locked, reporter=reporter)
     plan = workspace.build_plan(recipe, buildkit=builder == "buildx")
     engine = using(engine or connect(workspace.environ), reporter)
-    options = BuildOptions(force=force, pull_base=pull_base, builder=builder)
+    options = BuildOptions(force=force, pull_base=pull_base, builder=builder, locked=locked)
     return ensure_image(workspace, plan, engine, options, reporter)
 
 
@@ -78,7 +82,17 @@ def using(engine: Engine, reporter: Reporter) -> Engine:
 def ensure_image(
     workspace: Workspace, plan: BuildPlan, engine: Engine, options: BuildOptions, reporter: Reporter
 ) -> Built:
-    """Keep the engine's image, or pull the registry's, or else build it."""
+    """Keep the engine's image, or pull the registry's, or else build it; then mind the lock."""
+    built = _obtain(workspace, plan, engine, options, reporter)
+    if plan.identity.pins and (options.locked or built.status == "built"):
+        _base_id(workspace, engine, plan, plan.base, reporter)
+        check_image(engine, plan, locked=options.locked, reporter=reporter)
+    return built
+
+
+def _obtain(
+    workspace: Workspace, plan: BuildPlan, engine: Engine, options: BuildOptions, reporter: Reporter
+) -> Built:
     name = plan.recipe.name
     with exclusively(workspace, f"{plan.image} on {engine.url}", reporter):
         if options.pull_base:

@@ -63,6 +63,8 @@ def _inventory(engine: Engine, image: str, recipe: Recipe) -> dict[tuple[str, st
 
 def check_recipe(workspace: Workspace, recipe: Recipe, *, locked: bool, reporter: Reporter) -> None:
     """Offline: does the recipe still ask for what was locked?"""
+    if not (locked or workspace.lock.images):
+        return
     lock, declared = workspace.lock, workspace.declaration(recipe)
     if lock.image_for(declared):
         return

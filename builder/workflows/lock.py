@@ -16,7 +16,7 @@ from builder.recipe.source import parse_source
 from builder.reporting import SILENT, Reporter
 from builder.weights.fetch import resolve_commit
 from builder.weights.manifest import state
-from builder.workflows.build import build_image
+from builder.workflows.build import BuilderName, build_image
 from builder.workflows.drift import observe
 from builder.workflows.state import exclusively
 from builder.workflows.workspace import Workspace
@@ -49,7 +49,7 @@ def lock_recipes(
     recipes: Sequence[Recipe],
     *,
     update: bool = False,
-    builder: str = "sdk",
+    builder: BuilderName = "sdk",
     reporter: Reporter = SILENT,
 ) -> Iterator[Locked]:
     """Entries that still fit are kept, unless `update`. The file is saved after each recipe."""
@@ -84,7 +84,7 @@ def _resolve_image(
     recipe: Recipe,
     engine: Engine,
     update: bool,
-    builder: str,
+    builder: BuilderName,
     reporter: Reporter,
 ) -> Pins:
     unlocked = Workspace(workspace.project.root, workspace.environ)
@@ -94,7 +94,13 @@ def _resolve_image(
     # A base that never came from a registry has no newer version to pull.
     pull_base = base is None or (update and bool(base.repo_digests))
     build_image(
-        unlocked, recipe, engine=engine, force=update, pull_base=pull_base, reporter=reporter
+        unlocked,
+        recipe,
+        engine=engine,
+        force=update,
+        pull_base=pull_base,
+        builder=builder,
+        reporter=reporter,
     )
     return observe(engine, plan)
 
