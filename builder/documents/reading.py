@@ -1,6 +1,7 @@
 """From bytes to nodes, within limits, whichever editor saved the file."""
 
 import codecs
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -99,6 +100,10 @@ def _on_line(origin: Location, line: int) -> Location:
 def _syntax_fix(line: str) -> str:
     if "\t" in line[: len(line) - len(line.lstrip())]:
         return "indent with spaces, not tabs"
+    if odd := next((c for c in "\u00a0\u3000\uff1a" if c in line), None):
+        return f"this line holds {unicodedata.name(odd)}, where YAML needs a plain space or colon"
+    if line.startswith("```"):
+        return "remove the ``` lines, which belong to the page that this was copied from"
     return f"check the indentation, and {_QUOTE_IT}"
 
 

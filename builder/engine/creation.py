@@ -72,7 +72,7 @@ def host_config(plan: LaunchPlan) -> dict[str, Any]:
         "DeviceRequests": plan.gpus and [_device_request(plan.gpus)],
         "GroupAdd": list(plan.groups),
         "Privileged": plan.privileged,
-        "CapAdd": list(plan.cap_add),
+        "CapAdd": [name if name == "ALL" else f"CAP_{name}" for name in plan.cap_add],
         "SecurityOpt": list(map(_security_option, plan.security_opt)),
         "IpcMode": plan.ipc,
         "ShmSize": plan.shm_size,

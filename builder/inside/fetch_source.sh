@@ -37,7 +37,9 @@ download() {
 
 unpack() {
     mkdir "$scratch/tree"
-    if [ "$(head -c 2 "$1")" != PK ]; then
+    if gzip -t <"$1" 2>/dev/null; then # BusyBox's tar does not always see that by itself
+        tar -x -z -o -f "$1" -C "$scratch/tree"
+    elif [ "$(head -c 2 "$1")" != PK ]; then
         tar -x -o -f "$1" -C "$scratch/tree"
     elif has unzip; then
         unzip -q "$1" -d "$scratch/tree"

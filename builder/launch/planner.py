@@ -159,7 +159,7 @@ def _plan_node(
         ipc=container.ipc,
         shm_size=container.shm_size,
         ulimits={name: container.ulimits[name] for name in sorted(container.ulimits)},
-        cap_add=tuple(dict.fromkeys(container.cap_add)),
+        cap_add=tuple(sorted({name.upper().removeprefix("CAP_") for name in container.cap_add})),
         security_opt=container.security_opt,
         privileged=container.privileged,
         user=container.user,

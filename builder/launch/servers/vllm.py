@@ -1,7 +1,9 @@
 """vLLM's OpenAI server, on Ray where the recipe asks for it or there are several nodes."""
 
+from builder.errors import InputError
 from builder.launch.plan import LOOPBACK, is_loopback
 from builder.launch.servers.base import Server, Serving, Start, flags, openai_flags
+from builder.recipe.schema import Recipe
 
 _EXECUTOR = "distributed-executor-backend"
 _RAY_CLUSTER = "/opt/imgkit/ray_cluster.py"
@@ -22,6 +24,7 @@ def _start(serving: Serving) -> Start:
 
 
 def _on_ray(serving: Serving, server: tuple[str, ...]) -> Start:
+    _require_ray_starter(serving.recipe)
     ray = serving.recipe.serve.ray
     node = serving.nodes[serving.rank] if serving.nodes else None
     address = node.address if node else LOOPBACK
@@ -43,6 +46,17 @@ def _on_ray(serving: Serving, server: tuple[str, ...]) -> Start:
     workers = (word for worker in serving.nodes[1:] for word in ("--expect", worker.address))
     command = (*program, "head", *settings, "--port", str(ray.port), *workers, "--", *server)
     return Start(command, env, _open_ports(serving, address))
+
+
+def _require_ray_starter(recipe: Recipe) -> None:
+    """The cuda and dcu templates add it. Elsewhere Ray is too rare to cost every image a layer."""
+    is_copied = any(step.copy and step.copy.to == _RAY_CLUSTER for step in recipe.image.steps)
+    if not (is_copied or recipe.image.template or recipe.target in ("cuda", "dcu")):
+        raise InputError(
+            f"an image for the '{recipe.target}' target has nothing to start Ray with",
+            where=recipe.where(f"serve.args.{_EXECUTOR}"),
+            fix=f'add the step copy: {{from: "imgkit://ray_cluster.py", to: {_RAY_CLUSTER}}}',
+        )
 
 
 def _open_ports(serving: Serving, address: str) -> tuple[str, ...]:
