@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 from tests.support import images
 from tests.support.cli import Imgkit
 from tests.support.needs import has_engine, missing
+from tests.support.tiny_python import tiny_python as make_tiny_python
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
@@ -51,6 +52,11 @@ def imgkit(tmp_path, request):
 @pytest.fixture(scope="session")
 def busybox():
     return images.busybox()
+
+
+@pytest.fixture(scope="session")
+def tiny_python():
+    return make_tiny_python()
 
 
 @pytest.fixture(scope="session")

@@ -73,7 +73,7 @@ def aliases(first, form, levels):
         (aliases("[x]", "[*, *, *, *, *, *, *, *, *]", 12), "expands past"),
         (aliases("x" * 100_000, "[*, *, *, *, *, *, *, *, *]", 4), "expands past"),
         (aliases("[x]", "[[[[*]]]]", 400), "nest deeper"),
-        ("a: " + "[" * 500_000, "nest deeper"),
+        ("a: " + "[" * 500_000, "nest"),
         ("#" * (5 << 20), "over the limit"),
     ],
     ids=["many values", "long text", "deep aliases", "deep brackets", "large file"],

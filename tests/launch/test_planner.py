@@ -99,7 +99,7 @@ def test_null_removes_what_the_target_adds(line):
         f"--set=container.{key}=null" for key in ("devices", "groups", "env.HIP_VISIBLE_DEVICES")
     ]
     text = line("k100-qwen3-8b", *removed)
-    assert not [word for word in ("--device ", "--group-add", "HIP_VISIBLE") if word in text]
+    assert not [word for word in ("--device ", "--group-add", "-e HIP_VISIBLE") if word in text]
 
 
 def test_each_node_gets_a_labelled_command(imgkit):

@@ -39,8 +39,8 @@ def one_at_a_time(name):
         yield
 
 
-def import_busybox(name, files=None):
-    """A base with a shell and no Python. `files` maps paths to their text."""
+def import_busybox(name, files=None, path="/bin"):
+    """A base with a shell and no Python. `files` maps paths to text, bytes, or a link's target."""
     program = shutil.which("busybox")
     if not program or subprocess.run(["ldd", program], capture_output=True).returncode == 0:
         missing("a static busybox (apt-get install busybox-static)")
@@ -62,9 +62,13 @@ def import_busybox(name, files=None):
             "etc/passwd": "root:x:0:0::/:/bin/sh\n",
             "etc/group": "root:x:0:\nvideo:x:44:\n",
         }
-        for path, text in (accounts | (files or {})).items():
-            add(path, tarfile.REGTYPE, text.encode())
-    docker("import", "--change", "ENV PATH=/bin", "-", name, input=archive.getvalue())
+        for place, content in (accounts | (files or {})).items():
+            if isinstance(content, Path):
+                add(place.lstrip("/"), tarfile.SYMTYPE, link=str(content))
+            else:
+                data = content.encode() if isinstance(content, str) else content
+                add(place.lstrip("/"), tarfile.REGTYPE, data)
+    docker("import", "--change", f"ENV PATH={path}", "-", name, input=archive.getvalue())
     return name
 
 

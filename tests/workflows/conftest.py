@@ -24,7 +24,7 @@ def write_recipe(imgkit, busybox):
 
 
 @pytest.fixture
-def vllm_recipe(imgkit, python_base):
+def vllm_recipe(imgkit, tiny_python):
     """A vLLM recipe whose server is fake_vllm.py. It is mounted, so there is little to build."""
     imgkit.env |= NO_SITE_VARIABLES
     imgkit.write("code/vllm/entrypoints/openai/api_server.py", FAKE_VLLM.read_bytes())
@@ -32,7 +32,7 @@ def vllm_recipe(imgkit, python_base):
     imgkit.write("model/model.safetensors", safetensors(1024))
     return imgkit.recipe(
         {
-            "image": {"base": python_base},
+            "image": {"base": tiny_python},
             "model": {"source": "../model"},
             "serve": {"server": "vllm", "port": free_port()},
             "container": {"mounts": ["../code:/code:ro"], "workdir": "/code"},

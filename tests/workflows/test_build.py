@@ -124,13 +124,13 @@ def test_a_broken_credential_helper_for_another_registry_is_not_run(imgkit, writ
     assert build(imgkit, write_recipe(), env=env)["status"] == "built"
 
 
-def test_wheels_keep_and_patches(imgkit, write_recipe, python_base):
+def test_wheels_keep_and_patches(imgkit, write_recipe, tiny_python):
     write_wheel(imgkit.folder / "wheels", "greeter", "1.0")
     imgkit.write(
         "imgkit.yaml", "version: 1\nbuild_network: none\npip: {find_links: wheels, no_index: true}"
     )
     steps = [{"pip": ["greeter"]}, {"patch": "greet"}]
-    name = write_recipe({"base": python_base, "keep": ["setuptools"], "steps": steps})
+    name = write_recipe({"base": tiny_python, "keep": ["vendored"], "steps": steps})
 
     imgkit.write("patches/greet/patch.yaml", PATCH.format(old="hullo", new="x"))
     error = imgkit("build", name, code=1).stderr
@@ -147,18 +147,16 @@ def test_wheels_keep_and_patches(imgkit, write_recipe, python_base):
     assert seen.startswith("patched\n")
     assert "PIP_" not in seen
 
-    removal = "image.steps+=[{run: 'rm -r /opt/venv/lib/*/site-packages/setuptools-*'}]"
+    removal = "image.steps+=[{run: 'rm -r /opt/venv/lib/*/site-packages/vendored-*'}]"
     assert "in 'image.keep', was removed" in imgkit("build", name, "--set", removal, code=1).stderr
 
 
-def test_keep_stops_pip_before_it_replaces_a_build(imgkit, write_recipe, python_base):
-    write_wheel(imgkit.folder / "wheels", "setuptools", "999")
-    write_wheel(imgkit.folder / "wheels", "greedy", "1", "setuptools>=999")
+def test_keep_stops_pip_before_it_replaces_a_build(imgkit, write_recipe, tiny_python):
+    write_wheel(imgkit.folder / "wheels", "vendored", "999")
+    write_wheel(imgkit.folder / "wheels", "greedy", "1", "vendored>=999")
     imgkit.write("imgkit.yaml", "version: 1\npip: {find_links: wheels, no_index: true}")
-    name = write_recipe(
-        {"base": python_base, "keep": ["setuptools"], "steps": [{"pip": ["greedy"]}]}
-    )
-    assert "(constraint) setuptools==" in imgkit("build", name, code=1).stderr
+    name = write_recipe({"base": tiny_python, "keep": ["vendored"], "steps": [{"pip": ["greedy"]}]})
+    assert "(constraint) vendored==" in imgkit("build", name, code=1).stderr
 
 
 def source_archive(path):
@@ -170,7 +168,7 @@ def source_archive(path):
 
 
 def test_a_mirror_with_a_private_ca_serves_pip_and_sources(
-    imgkit, write_recipe, python_base, tmp_path
+    imgkit, write_recipe, tiny_python, tmp_path
 ):
     write_wheel(tmp_path / "www/simple/greeter", "greeter", "1.0")
     source = {
@@ -179,7 +177,7 @@ def test_a_mirror_with_a_private_ca_serves_pip_and_sources(
         "to": "/src",
     }
     name = write_recipe(
-        {"base": python_base, "steps": [{"source": source, "id": "s"}, {"pip": ["greeter"]}]}
+        {"base": tiny_python, "steps": [{"source": source, "id": "s"}, {"pip": ["greeter"]}]}
     )
     certificate = private_certificate(tmp_path / "ca.pem")
     with serving(tmp_path / "www", certificate=certificate) as mirror:
@@ -221,6 +219,7 @@ def test_a_proxy_is_used_and_its_password_is_left_nowhere(imgkit, write_recipe, 
     )
 
 
+@pytest.mark.stack
 def test_apt_asks_the_sites_mirror(imgkit, write_recipe, python_base, tmp_path):
     name = write_recipe({"base": python_base, "steps": [{"apt": ["imgkit-absent"]}]})
     listed = inside(python_base, "cat /etc/apt/sources.list").split()[1]

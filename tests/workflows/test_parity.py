@@ -27,6 +27,9 @@ def settings(container):
     [found] = json.loads(docker("inspect", container))
     docker("rm", "--force", "--volumes", container)
     del found["Config"]["Hostname"]
+    found["Config"]["Env"].sort()  # the `docker` command shuffles it
+    capabilities = found["HostConfig"]["CapAdd"] or ()  # newer clients add the prefix
+    found["HostConfig"]["CapAdd"] = [name.removeprefix("CAP_") for name in capabilities]
     found["HostConfig"].pop("ConsoleSize", None)
     if found["HostConfig"]["NetworkMode"] == "default":
         found["HostConfig"]["NetworkMode"] = "bridge"

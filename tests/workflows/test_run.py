@@ -72,7 +72,8 @@ def test_with_no_health_path_a_port_must_really_be_listening(imgkit, web):
 
 
 def test_a_server_that_dies_shows_its_log_and_its_cause(imgkit, web):
-    script = "seq 100; echo Total number of attention heads \\(40\\) must be divisible by tensor parallel size \\(6\\); exit 3"
+    last = "Total number of attention heads (40) must be divisible by tensor parallel size (6)"
+    script = f'seq 100; echo "{last}"; exit 3'
     error = imgkit("run", web, "--set", f"serve.command=[sh, -c, '{script}']", code=1).stderr
     assert f"error: imgkit-{web} exited with code 3 before it was ready" in error
     assert "  | 100\n" in error
@@ -132,14 +133,11 @@ def test_two_launches_at_once_start_one_container(imgkit, web):
 
 
 def test_a_lost_engine_is_named_and_the_next_run_works(imgkit, web):
-    with Relay() as relay:
-        with imgkit.spawn(
-            "run", web, "--bind", "127.0.0.1", env={"DOCKER_HOST": relay.url}
-        ) as child:
-            until(child.stderr, "cannot be reached from here")
-            relay.cut()
-            error = child.stderr.read()
-            assert child.wait() == 3
+    with Relay() as relay, imgkit.spawn("run", web, env={"DOCKER_HOST": relay.url}) as child:
+        until(child.stderr, "cannot be reached from here")
+        relay.cut()
+        error = child.stderr.read()
+        assert child.wait() == 3
     assert "error: lost the engine at tcp://" in error
     assert "may be left behind" in error
     assert "ready:" in imgkit("run", web, "--detach").stderr

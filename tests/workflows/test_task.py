@@ -16,7 +16,7 @@ RECORDER = (
 
 @pytest.fixture
 def aiak(imgkit):
-    """Runs an AIAK task on a base whose tools record their arguments. Only the GPU is left out."""
+    """Runs an AIAK task on a base whose tools record their arguments. It gets no GPU."""
     tools = {
         "bin/python3": RECORDER,
         "workspace/performance-tool/run.sh": RECORDER + 'cat "$4"\n',
@@ -26,7 +26,8 @@ def aiak(imgkit):
     imgkit.write("model/config.json", "{}")
     imgkit.write("model/model.safetensors", safetensors(1024))
     keys = {"image": {"base": base, "name": imgkit.unique}, "model": {"source": "../model"}}
-    imgkit.recipe({"extends": "aiak-llama30b", "target": "cuda", **keys})
+    unprivileged = {"privileged": False}  # not every engine can grant it
+    imgkit.recipe({"extends": "aiak-llama30b", "target": "cuda", "container": unprivileged, **keys})
     output = imgkit.folder / "out put"
     output.mkdir()
     if os.getuid() == 0:
@@ -103,7 +104,7 @@ def test_a_task_of_another_user_writes_and_its_failure_is_ours(imgkit, write_rec
         ("perf", "missing parameter 'dataset'"),
         ("perf dataset=absent.json", "no file or folder"),
         ("perf --set tasks.perf.params.idle=1", "never uses its parameter 'idle'"),
-        ("perf --set tasks.perf.command=['{modle}']", "did you mean 'model'?"),
+        ("perf --set tasks.perf.command=['{outpt}']", "did you mean 'output'?"),
     ],
 )
 def test_bad_parameters(imgkit, arguments, message):

@@ -1,0 +1,25 @@
+docker run --init --name imgkit-aiak-llama2-7b \
+  --label imgkit.recipe=aiak-llama2-7b \
+  --label imgkit.url=http://127.0.0.1:8888 \
+  --label imgkit.model=Llama-2-7b-hf \
+  --label imgkit.secrets=VLLM_API_KEY \
+  --network host \
+  --gpus 1 \
+  --privileged \
+  --shm-size 32g \
+  --user root \
+  --mount type=bind,source=/srv/models/_bos/cce-ai-datasets+huggingface.co+meta-llama+Llama-2-7b-hf,target=/mnt/model,readonly \
+  -e CUDA_DEVICE_ORDER=PCI_BUS_ID \
+  -e CUDA_VISIBLE_DEVICES=0 \
+  -e VLLM_API_KEY \
+  --entrypoint python3 \
+  imgkit/aiak:FINGERPRINT \
+  -m vllm.entrypoints.openai.api_server \
+  --model /mnt/model \
+  --served-model-name Llama-2-7b-hf \
+  --host 127.0.0.1 \
+  --port 8888 \
+  --tensor-parallel-size 1 \
+  --dtype float16 \
+  --enable-prefix-caching \
+  --gpu-memory-utilization 0.8

@@ -1,0 +1,66 @@
+# Rendered by imgkit. Change the recipe, not this file.
+FROM nvidia/cuda:12.4.1-devel-ubuntu22.04
+
+# Step 1: apt
+RUN apt-get update \
+ && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
+      build-essential \
+      python3-dev \
+      python3-pip \
+ && rm -rf /var/lib/apt/lists/*
+
+# Step 2: pip torch
+RUN python3 -m pip install \
+      --no-cache-dir \
+      --no-deps \
+      torch==2.5.1
+
+# Step 3: pip byzer
+COPY pip/3/ /opt/imgkit/pip/3/
+RUN python3 -m pip install \
+      --no-cache-dir \
+      --no-compile \
+      -c /opt/imgkit/pip/3/constraints.txt \
+      byzerllm \
+      'ray[default]' \
+      pyjava \
+      fastapi \
+      uvicorn \
+      pandas \
+      pyarrow \
+      prompt-toolkit \
+      rich \
+      tabulate \
+      transformers \
+      accelerate \
+      sentence-transformers
+
+# Step 4: pip
+COPY pip/4/ /opt/imgkit/pip/4/
+RUN python3 -m pip install \
+      --no-cache-dir \
+      -c /opt/imgkit/pip/4/constraints.txt \
+      deepspeed \
+      sentencepiece
+
+# Step 5: copy server
+COPY files/5/byzer_server /opt/imgkit/byzer_server
+
+# Step 6: patch byzerllm-deepspeed-ray
+COPY imgkit/patcher /opt/imgkit/patcher
+COPY patches/byzerllm-deepspeed-ray/ /opt/imgkit/patches/byzerllm-deepspeed-ray/
+RUN python3 /opt/imgkit/patcher /opt/imgkit/patches/byzerllm-deepspeed-ray
+
+# Starts Ray, for a launch that asks for it
+COPY imgkit/ray_cluster.py /opt/imgkit/ray_cluster.py
+
+# Verify 1
+RUN cd /opt/imgkit && python3 -c "import byzer_server.api, byzerllm.auto, sentence_transformers"
+
+# Verify 2
+RUN DS_ACCELERATOR=cpu python3 -c "import byzerllm.auto.backend_ds"
+
+LABEL org.opencontainers.image.title=byzer-deepspeed \
+      org.opencontainers.image.version=FINGERPRINT \
+      org.opencontainers.image.base.name=nvidia/cuda:12.4.1-devel-ubuntu22.04 \
+      imgkit.image.fingerprint=FINGERPRINT

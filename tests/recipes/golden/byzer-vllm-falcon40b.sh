@@ -1,0 +1,24 @@
+docker run --init --name imgkit-byzer-vllm-falcon40b \
+  --label imgkit.recipe=byzer-vllm-falcon40b \
+  --label imgkit.url=http://127.0.0.1:8000 \
+  --label imgkit.model=falcon-40b \
+  --label imgkit.secrets=IMGKIT_API_KEY \
+  -p 127.0.0.1:8000:8000 \
+  --gpus 8 \
+  --shm-size 16g \
+  --mount type=bind,source=/srv/models/tiiuae/falcon-40b,target=/models/falcon-40b,readonly \
+  -e IMGKIT_API_KEY \
+  --entrypoint python3 \
+  imgkit/byzer-vllm:FINGERPRINT \
+  /opt/imgkit/ray_cluster.py head \
+  --address 127.0.0.1 \
+  --port 6379 \
+  --gpus 8 \
+  -- python3 /opt/imgkit/byzer_server \
+  --model /models/falcon-40b \
+  --served-model-name falcon-40b \
+  --host 0.0.0.0 \
+  --port 8000 \
+  --gpus 8 \
+  --max-model-len 2048 \
+  --backend vllm

@@ -1,0 +1,26 @@
+docker run --init --name imgkit-inf2-qwen7b \
+  --label imgkit.recipe=inf2-qwen7b \
+  --label imgkit.url=http://127.0.0.1:8000 \
+  --label imgkit.model=DeepSeek-R1-Distill-Qwen-7B \
+  --label imgkit.secrets=VLLM_API_KEY \
+  -p 127.0.0.1:8000:8000 \
+  --device /dev/neuron0 \
+  --shm-size 50g \
+  --mount type=bind,source=/srv/models/deepseek-ai/DeepSeek-R1-Distill-Qwen-7B,target=/models/DeepSeek-R1-Distill-Qwen-7B,readonly \
+  --mount type=volume,source=imgkit-neuron-cache,target=/var/tmp/neuron-compile-cache \
+  -e NEURON_RT_NUM_CORES=2 \
+  -e NEURON_COMPILE_CACHE_URL=/var/tmp/neuron-compile-cache \
+  -e VLLM_API_KEY \
+  --entrypoint python3 \
+  imgkit/neuron-vllm:FINGERPRINT \
+  -m vllm.entrypoints.openai.api_server \
+  --model /models/DeepSeek-R1-Distill-Qwen-7B \
+  --served-model-name DeepSeek-R1-Distill-Qwen-7B \
+  --host 0.0.0.0 \
+  --port 8000 \
+  --tensor-parallel-size 2 \
+  --block-size 4096 \
+  --max-num-seqs 8 \
+  --max-model-len 4096 \
+  --guided-decoding-backend lm-format-enforcer \
+  --swap-space 0

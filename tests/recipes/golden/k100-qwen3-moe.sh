@@ -1,0 +1,50 @@
+docker run --init --name imgkit-k100-qwen3-moe \
+  --label imgkit.recipe=k100-qwen3-moe \
+  --label imgkit.url=http://127.0.0.1:8010 \
+  --label imgkit.model=Qwen3-30B-A3B \
+  --label imgkit.secrets=VLLM_API_KEY \
+  --network host \
+  --device /dev/kfd \
+  --device /dev/dri \
+  --group-add video \
+  --cap-add SYS_PTRACE \
+  --security-opt seccomp=unconfined \
+  --ipc host \
+  --shm-size 400g \
+  --ulimit memlock=-1:-1 \
+  --ulimit stack=-1:-1 \
+  --user root \
+  --mount type=bind,source=/srv/models/Qwen/Qwen3-30B-A3B,target=/models/Qwen3-30B-A3B,readonly \
+  --mount type=bind,source=/opt/hyhal,target=/opt/hyhal,readonly \
+  -e HIP_VISIBLE_DEVICES=0,1,2,3 \
+  -e HSA_OVERRIDE_GFX_VERSION=9.2.6 \
+  -e PYTORCH_ROCM_ARCH=gfx926 \
+  -e ARG_PYTORCH_ROCM_ARCH=gfx926 \
+  -e VLLM_USE_TRITON_FLASH_ATTN=True \
+  -e RAY_EXPERIMENTAL_NOSET_HIP_VISIBLE_DEVICES=1 \
+  -e RAY_EXPERIMENTAL_NOSET_ROCR_VISIBLE_DEVICES=1 \
+  -e VLLM_HOST_IP=127.0.0.1 \
+  -e ALLREDUCE_STREAM_WITH_COMPUTE=1 \
+  -e VLLM_NUMA_BIND=1 \
+  -e VLLM_NO_USAGE_STATS=1 \
+  -e VLLM_API_KEY \
+  --entrypoint /bin/bash \
+  imgkit/dcu-vllm:FINGERPRINT \
+  -c 'source /opt/dtk/env.sh; exec "$@"' dtk python3 /opt/imgkit/ray_cluster.py head \
+  --address 127.0.0.1 \
+  --gpus 4 \
+  --cpus 16 \
+  --timeout 300 \
+  --port 8011 \
+  -- python3 -m vllm.entrypoints.openai.api_server \
+  --model /models/Qwen3-30B-A3B \
+  --served-model-name Qwen3-30B-A3B \
+  --host 127.0.0.1 \
+  --port 8010 \
+  --tensor-parallel-size 4 \
+  --dtype float16 \
+  --gpu-memory-utilization 0.80 \
+  --trust-remote-code \
+  --distributed-executor-backend ray \
+  --max-model-len 131072 \
+  --hf-overrides '{"rope_scaling": {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 32768}}'

@@ -1,0 +1,22 @@
+docker run --init --name imgkit-paddle-cpu-qwen1.5b \
+  --label imgkit.recipe=paddle-cpu-qwen1.5b \
+  --label imgkit.url=http://127.0.0.1:8000 \
+  --label imgkit.model=DeepSeek-R1-Distill-Qwen-1.5B \
+  --label imgkit.secrets=IMGKIT_API_KEY \
+  -p 127.0.0.1:8000:8000 \
+  --mount type=bind,source=/srv/models/deepseek-ai/DeepSeek-R1-Distill-Qwen-1.5B,target=/models/DeepSeek-R1-Distill-Qwen-1.5B,readonly \
+  -e IMGKIT_API_KEY \
+  --entrypoint python3 \
+  imgkit/paddle-cpu:FINGERPRINT \
+  /opt/imgkit/paddle_server \
+  --model /models/DeepSeek-R1-Distill-Qwen-1.5B \
+  --served-model-name DeepSeek-R1-Distill-Qwen-1.5B \
+  --host 0.0.0.0 \
+  --port 8000 \
+  --device cpu \
+  --dtype float32 \
+  --max-model-len 4096 \
+  --temperature 0.2 \
+  --top-k 20 \
+  --top-p 0.9 \
+  --repetition-penalty 1.1

@@ -1,0 +1,25 @@
+docker run --init --name imgkit-paddle-llama70b \
+  --label imgkit.recipe=paddle-llama70b \
+  --label imgkit.url=http://127.0.0.1:8000 \
+  --label imgkit.model=DeepSeek-R1-Distill-Llama-70B \
+  --label imgkit.secrets=IMGKIT_API_KEY \
+  -p 127.0.0.1:8000:8000 \
+  --gpus 4 \
+  --shm-size 16g \
+  --mount type=bind,source=/srv/models/deepseek-ai/DeepSeek-R1-Distill-Llama-70B,target=/models/DeepSeek-R1-Distill-Llama-70B,readonly \
+  -e IMGKIT_API_KEY \
+  --entrypoint python3 \
+  imgkit/paddle-gpu:FINGERPRINT \
+  /opt/imgkit/paddle_server \
+  --model /models/DeepSeek-R1-Distill-Llama-70B \
+  --served-model-name DeepSeek-R1-Distill-Llama-70B \
+  --host 0.0.0.0 \
+  --port 8000 \
+  --device gpu \
+  --tensor-parallel 4 \
+  --dtype bfloat16 \
+  --max-model-len 4096 \
+  --temperature 0.2 \
+  --top-k 20 \
+  --top-p 0.9 \
+  --repetition-penalty 1.1
