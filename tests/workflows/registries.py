@@ -12,6 +12,7 @@ import urllib.error
 import urllib.request
 from contextlib import suppress
 
+from tests.support.images import docker
 from tests.support.needs import free_port, program
 
 USER, PASSWORD = "ci", "registry-pass-7f3a"
@@ -112,6 +113,10 @@ def serve_registry(imgkit, folder):
     log_in(imgkit, registry.host)
     yield registry
     registry.close()
+    # A pull or a forced build takes an image's tag, and the usual clean-up goes by tags.
+    ours = f"label=org.opencontainers.image.title={imgkit.unique}"
+    if ids := docker("images", "--quiet", "--filter", ours).split():
+        docker("rmi", "--force", *ids, check=False)
 
 
 def shell_recipe(imgkit, base, *scripts, suffix="", **image):

@@ -82,6 +82,12 @@ def test_no_engine_exits_3_is_said_once_and_still_lists_each_recipe(imgkit):
     assert result.stderr.count("no Docker Engine answers") == 1
 
 
+def test_a_password_in_an_error_stays_out_of_the_result(imgkit):
+    recipe = imgkit.recipe({"target": "https://me:hunter2@example.invalid"})
+    [failed] = imgkit("build", recipe, "--json", code=2).json()
+    assert "https://me:***@example.invalid" in failed["error"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
