@@ -8,19 +8,18 @@ image:
   base: python:3.11-slim-bookworm
   steps:
     - apt: [libgomp1]
-    - pip: {requirements: requirements.txt, no_deps: true}
+    - pip: {requirements: requirements.txt, no_deps: true, options: [--no-compile]}
       id: paddlenlp
     - pip:
         packages: [paddlepaddle==3.0.0]
         constraints: requirements.txt
-        options: [--no-warn-conflicts]  # about what excludes.in leaves out
+        options: [--no-compile, --no-warn-conflicts]  # conflicts: what excludes.in leaves out
       id: paddle
     - copy: {from: "imgkit://paddle_server", to: /opt/imgkit/paddle_server}
       id: server
     - patch: paddlenlp-read-only
-  verify:
-    - python3 -W ignore -c "import paddlenlp.transformers"
-    - python3 /opt/imgkit/paddle_server --help
+  verify:  # this also compiles the modules that a start needs
+    - cd /opt/imgkit && python3 -W ignore -c "import paddle_server.main, paddle_server.weights"
   supports:
     architectures: [LlamaForCausalLM, Qwen2ForCausalLM]
 

@@ -8,13 +8,16 @@ hardware: {devices: 1}
 image:
   name: paddle-gpu
   steps:
+    paddlenlp:  # `verify` cannot compile them here
+      pip: {options: []}
     paddle:  # the wheel brings CUDA's libraries, so the base needs none
       pip:
         packages: [paddlepaddle-gpu==3.0.0rc1]
+        options: [--no-warn-conflicts]
         index_url: https://www.paddlepaddle.org.cn/packages/stable/cu123/
   verify:  # importing this Paddle needs the driver
     - python3 -m pip show --quiet paddlepaddle-gpu
-    - python3 /opt/imgkit/paddle_server --help
+    - cd /opt/imgkit && python3 -c "import paddle_server.main"
   supports: {cuda: "12.3"}
 
 serve:
