@@ -37,7 +37,7 @@ bench: $(VENV)/.dev ## Measure speed beside peers
 	  $(BIN)/python -m benchmarks.$$name || missed="$$missed $$name"; done; \
 	  [ -z "$$missed" ] || { echo "past their limits:$$missed" >&2; exit 1; }
 
-golden: $(VENV)/.dev ## Rewrite the golden files, the JSON Schema and the generated docs
+golden: $(VENV)/.dev ## Rewrite the golden files and the generated docs
 	IMGKIT_UPDATE_GOLDEN=1 $(BIN)/pytest -q tests/recipes/test_golden.py tests/test_docs.py
 
 lock-dev: ## Lock the development dependencies again (needs uv)

@@ -1,0 +1,118 @@
+"""The manual's commands run, its recipes load, and its links and tables are current."""
+
+import re
+import shlex
+
+import click
+import pytest
+
+import builder
+from builder.cli.main import cli
+from builder.documents.decoding import struct_fields, union_members
+from builder.recipe.schema import RecipeKeys
+from builder.site import Site
+from tests.support.images import ROOT
+from tests.support.shipped import SHIPPED, assert_current
+
+PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+OFFLINE = {"list", "show", "validate", "new", "render", "export", "schema"}
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", PAGES[page].read_text())
+
+
+def commands(page):
+    """The words of each `imgkit` command in a page's shell examples, up to a pipe."""
+    for block in blocks(page, "sh"):
+        for line in block.replace("\\\n", " ").splitlines():
+            if line.startswith("imgkit "):
+                yield shlex.split(re.split(r" [|>] | && ", line)[0], comments=True)[1:]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_examples_work(imgkit, page):
+    for text in blocks(page, "yaml"):
+        if re.search(r"(?m)^(extends|target):", text):
+            imgkit("show", imgkit.recipe(text, "example"))
+        elif re.search(r"(?m)^(models_dir|registry|pip|mirrors):", text):
+            imgkit.write("site/imgkit.yaml", text)
+            assert builder.Workspace(imgkit.folder / "site", {}).site != Site()
+    for words in commands(page):
+        is_planned = "--dry-run" in words or (words[0] == "check" and "--hardware" in words)
+        if words[0] in OFFLINE or is_planned:
+            allowed = (0, 3) if words[0] == "check" else (0,)  # a page may show a model too large
+            assert imgkit(*words, code=None).returncode in allowed, words
+        else:
+            command = cli.get_command(None, words[0])
+            command = command.commands[words[1]] if isinstance(command, click.Group) else command
+            known = {name for each in command.params for name in (*each.opts, *each.secondary_opts)}
+            ours = words[: words.index("--")] if "--" in words else words
+            assert {
+                word.partition("=")[0] for word in ours if re.match("--?[a-z]", word)
+            } <= known, words
+
+
+def test_the_python_example_runs_and_every_public_name_is_described(imgkit, monkeypatch, capsys):
+    monkeypatch.chdir(imgkit.folder)
+    exec(blocks("python.md", "python")[0], {})
+    assert "127.0.0.1:8080:8080" in capsys.readouterr().out
+    assert [name for name in builder.__all__ if name not in PAGES["python.md"].read_text()] == []
+
+
+def test_the_template_example_renders(imgkit):
+    imgkit.write("templates/dcu.Dockerfile.j2", blocks("recipes.md", "jinja")[0])
+    assert 'LABEL team="model serving"' in imgkit("render", "k100-qwen3-8b").stdout
+
+
+@pytest.mark.parametrize(("page", "kind"), [("recipes.md", RecipeKeys), ("site.md", Site)])
+def test_every_key_is_described(page, kind):
+    keys = []
+    for name, field in struct_fields(kind).items():
+        section = union_members(field.type)[0]
+        is_section = hasattr(section, "__struct_fields__")
+        keys += [f"{name}.{key}" for key in struct_fields(section)] if is_section else [name]
+    text = PAGES[page].read_text().replace("\nversion:", "`version`")
+    assert [key for key in keys if f"`{key}`" not in text] == []
+
+
+def test_links_lead_somewhere():
+    broken = []
+    for path in PAGES.values():
+        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", path.read_text()):
+            file = path.parent / target if target else path
+            headings = re.findall(r"(?m)^#+ (.*)", file.read_text()) if file.is_file() else []
+            anchors = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+            if not file.exists() or (anchor and anchor not in anchors):
+                broken.append(f"{path.name}: {target}#{anchor}")
+    readme = PAGES["README.md"].read_text()
+    assert broken + [page for page in list(PAGES)[1:] if f"docs/{page}" not in readme] == []
+
+
+def test_the_readme_lists_every_recipe_with_its_proof():
+    rows = {}
+    for name, recipe in SHIPPED.items():
+        rows.setdefault((recipe.proof, recipe.path.parent.name), []).append(f"`{name}`")
+    table = "| Proof | Recipes |\n|---|---|\n" + "".join(
+        f"| `{proof}` | {', '.join(names)} |\n"
+        for wanted in ("served", "rehearsed", "rendered")
+        for (proof, _), names in rows.items()
+        if proof == wanted
+    )
+    readme = PAGES["README.md"]
+    between = r"(?s)(?<=<!-- recipes -->\n).*(?=<!-- /recipes -->)"
+    assert_current(readme, re.sub(between, table, readme.read_text()))
+
+
+def test_the_command_reference_is_the_help():
+    def help_texts(command, name, parent):
+        context = click.Context(command, parent, name, terminal_width=96, max_content_width=96)
+        yield f"## {context.command_path}\n\n```text\n{command.get_help(context)}\n```\n"
+        for child in command.list_commands(context) if isinstance(command, click.Group) else ():
+            yield from help_texts(command.get_command(context, child), child, context)
+
+    start = (
+        "# Commands\n\nResults go to standard output, and progress and notes to standard error. "
+        "This page is each\ncommand's `--help`; `make golden` writes it.\n"
+    )
+    assert_current(ROOT / "docs/commands.md", "\n".join([start, *help_texts(cli, "imgkit", None)]))
