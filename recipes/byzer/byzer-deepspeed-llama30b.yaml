@@ -14,7 +14,7 @@ image:
       before: server
     - patch: byzerllm-deepspeed-ray
   verify+:
-    - DS_ACCELERATOR=cpu python3 -c "import byzerllm.auto.backend_ds"
+    - RAY_ENABLE_AUTO_CONNECT=0 DS_ACCELERATOR=cpu python3 -c "import byzerllm.auto.backend_ds"
   supports: {cuda: "12.4"}
 
 model:

@@ -12,7 +12,8 @@ image:
     - pip: {packages: [vllm], constraints: constraints.txt}
       before: server
   verify+:  # Byzer hides a failure of this import
-    - python3 -c "from byzerllm.auto.backend_vllm import _AsyncLLMEngine, LoRARequest"
+    - RAY_ENABLE_AUTO_CONNECT=0
+      python3 -c "from byzerllm.auto.backend_vllm import _AsyncLLMEngine, LoRARequest"
   supports: {cuda: "12.4"}
 
 model:

@@ -16,8 +16,9 @@ image:
       id: byzer
     - copy: {from: "imgkit://byzer_server", to: /opt/imgkit/byzer_server}
       id: server
-  verify:
-    - cd /opt/imgkit && python3 -c "import byzer_server.api, byzerllm.auto, sentence_transformers"
+  verify:  # without the variable, importing Byzer's backends starts a Ray cluster
+    - cd /opt/imgkit && RAY_ENABLE_AUTO_CONNECT=0
+      python3 -c "import byzer_server.api, byzerllm.auto, sentence_transformers"
 
 serve:
   server: byzer
