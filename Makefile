@@ -4,6 +4,9 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 BENCHMARKS ?= startup rebuild matrix fetch loadtest diagnose
 
+# The development packages are installed uncompiled, and compile as far as they are used.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: help setup demo base test test-stacks lint bench golden lock-dev
 
 help: ## List these targets
@@ -51,8 +54,9 @@ $(BIN)/pip:
 
 $(VENV)/.runtime: pyproject.toml requirements-dev.lock | $(BIN)/pip
 	$(PIP) --constraint requirements-dev.lock --editable .
+	@$(BIN)/python -m compileall -q builder
 	@touch $@
 
-$(VENV)/.dev: pyproject.toml requirements-dev.lock | $(BIN)/pip
-	$(PIP) --no-deps --no-compile --requirement requirements-dev.lock --editable .
-	@touch $@ $(VENV)/.runtime
+$(VENV)/.dev: $(VENV)/.runtime
+	$(PIP) --no-deps --no-compile --requirement requirements-dev.lock
+	@touch $@

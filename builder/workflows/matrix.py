@@ -70,9 +70,8 @@ def changed_since(
         past_root = Path(folder, root.relative_to(repository.top))
         if not past_root.is_dir():
             return list(entries)
-        past = Workspace(past_root, workspace.environ)
-        if is_imgkit:
-            past.project.built_in, past.project.roots = past_root, (past_root,)
+        built_in = past_root.resolve() if is_imgkit else project.built_in
+        past = Workspace(past_root, workspace.environ, built_in=built_in)
         references = [_portable(entry.recipe, project.root) for entry in entries]
         known = {(each.name, each.fingerprint) for each in _identities(past, references, overrides)}
     return [entry for entry in entries if (entry.name, entry.fingerprint) not in known]

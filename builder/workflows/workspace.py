@@ -11,7 +11,7 @@ from builder.hardware.model import Hardware
 from builder.image.lockfile import Lock, declaration, read_lock
 from builder.launch.plan import Launch, LaunchOptions
 from builder.launch.targets import find_target
-from builder.project import Project
+from builder.project import BUILT_IN, Project
 from builder.recipe.loader import RecipeLoader
 from builder.recipe.schema import Recipe
 from builder.site import Site, load_site
@@ -25,10 +25,16 @@ _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 class Workspace:
     """Nothing here needs an engine, the network or credentials."""
 
-    def __init__(self, folder: Path | str = ".", environ: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        folder: Path | str = ".",
+        environ: Mapping[str, str] | None = None,
+        *,
+        built_in: Path = BUILT_IN,
+    ) -> None:
         if not Path(folder).is_dir():
             raise InputError(f"there is no folder at {folder}")
-        self.project = Project(Path(folder))
+        self.project = Project(Path(folder), built_in)
         self.environ = os.environ if environ is None else environ
         self._loader = RecipeLoader(self.project, lambda name, at: find_target(name, at).defaults)
 

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from builder.project import BUILT_IN, Project
+from builder.project import BUILT_IN
 from builder.workflows.matrix import changed_since, distinct_images
 from builder.workflows.selection import select
 from builder.workflows.workspace import Workspace
@@ -141,16 +141,13 @@ def test_everything_has_changed_on_a_new_branch(project):
     assert len(changed(project, ref="0" * 40)) == 4
 
 
-def test_in_imgkits_own_checkout_the_past_does_not_borrow_from_today(imgkit, monkeypatch):
+def test_in_imgkits_own_checkout_the_past_does_not_borrow_from_today(imgkit):
     shutil.copytree(BUILT_IN / "templates", imgkit.folder / "templates")
     imgkit.recipe({"image": {"base": "base:1"}, "serve": SERVE}, "old")
     imgkit.write("builder/code.py", "1")
     commit(imgkit.folder)
     imgkit.recipe({"image": {"base": "base:1"}, "serve": SERVE}, "new")
-    monkeypatch.setattr(
-        "builder.workflows.workspace.Project", lambda root: Project(root, imgkit.folder)
-    )
-    workspace = Workspace(imgkit.folder, imgkit.environ())
+    workspace = Workspace(imgkit.folder, imgkit.environ(), built_in=imgkit.folder)
     entries, _ = distinct_images(workspace, select(workspace, []))
     assert [each.name for each in changed_since(workspace, entries, "HEAD")] == ["new"]
     imgkit.write("builder/code.py", "2")
