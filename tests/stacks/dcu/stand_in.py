@@ -12,6 +12,23 @@ SETTINGS = (
     "ENV OMP_NUM_THREADS=1",
     'CMD ["/bin/bash"]',
 )
+# The time that a build takes for each layer grows with the number of files beneath it.
+UNUSED_FOLDERS = (
+    "opt/venv",
+    "usr/lib/python3.11",
+    "usr/lib/*/perl*",
+    "usr/share/perl",
+    "usr/share/zoneinfo",
+    "usr/local/share",
+    f"{SITE_PACKAGES}/networkx",
+    f"{SITE_PACKAGES}/numpy/**/tests",
+    f"{SITE_PACKAGES}/ray/rllib",
+    f"{SITE_PACKAGES}/ray/dashboard/client",
+    f"{SITE_PACKAGES}/setuptools/tests",
+    f"{SITE_PACKAGES}/sympy/**/tests",
+    f"{SITE_PACKAGES}/triton/backends/nvidia/bin",
+    f"{SITE_PACKAGES}/triton/backends/nvidia/include",
+)
 ENTRY_POINTS = """\
 [vllm.platform_plugins]
 stand_in_dcu = stand_in_dcu:choose_platform
@@ -30,7 +47,8 @@ def _fill(root):
     pip_install(root, "--requirement", VENDOR / "requirements.txt")
     for cuda_kernels in (packages / "vllm").rglob("*.so"):
         cuda_kernels.unlink()
-    shutil.rmtree(packages / "triton/backends/nvidia/bin")
+    for folder in [found for pattern in UNUSED_FOLDERS for found in root.glob(pattern)]:
+        shutil.rmtree(folder, ignore_errors=True)  # it may have gone with its parent
     for name, version in VENDOR_BUILDS.items():
         _mark_as_vendor_build(packages, name, version)
     _install_plugin(packages)

@@ -50,30 +50,40 @@ def compare_logits(site, image, checkpoints, cases, packages=None):
 
 
 @pytest.fixture(scope="module")
-def errors(site, image, checkpoints):
+def results(site, image, checkpoints):
     found = compare_logits(site, image, checkpoints, SOUND | BROKEN)
     print(json.dumps(found, indent=2))  # pytest -rP shows the figures
     return found
 
 
+@pytest.fixture(scope="module")
+def unpatched(site, stand_in, checkpoints, pip, tmp_path_factory):
+    """With the recipe's transformers, so that the patch is all that is missing."""
+    packages = tmp_path_factory.mktemp("transformers")
+    pip("install", "--target", packages, "--no-compile", *(site.folder / "wheels").iterdir())
+    return compare_logits(site, stand_in, checkpoints, {"moe": {"checkpoint": "moe"}}, packages)
+
+
 @pytest.mark.parametrize("case", SOUND)
-def test_qwen3_logits_match_transformers(errors, case):
-    assert errors[case] == pytest.approx(0, abs=GATE)
+def test_qwen3_logits_match_transformers(results, case):
+    assert results[case] == pytest.approx(0, abs=GATE)
 
 
 @pytest.mark.parametrize("case", BROKEN)
-def test_a_broken_port_runs_and_fails_the_gate(errors, case):
-    assert isinstance(errors[case], float), errors[case]
-    assert errors[case] > 100 * GATE
+def test_a_broken_port_runs_and_fails_the_gate(results, case):
+    assert isinstance(results[case], float), results[case]
+    assert results[case] > 100 * GATE
 
 
-def test_without_the_patch_vllm_loads_neither_model(site, stand_in, checkpoints, pip, tmp_path):
-    # With the recipe's transformers, so that the patch is all that is missing.
-    pip("install", "--target", tmp_path, "--no-compile", *(site.folder / "wheels").iterdir())
-    cases = {name: {"checkpoint": name} for name in ("moe", "dense")}
-    failures = compare_logits(site, stand_in, checkpoints, cases, packages=tmp_path)
-    assert "Qwen3MoeForCausalLM has no vLLM implementation" in str(failures["moe"])
-    assert "Qwen3ForCausalLM has no vLLM implementation" in str(failures["dense"])
+def test_without_the_patch_vllm_cannot_run_the_moe_model(unpatched):
+    # vLLM falls back on transformers' own code, which drops the attention it is handed.
+    assert unpatched["moe"] == repr(TypeError("'NoneType' object is not subscriptable"))
+
+
+@pytest.mark.parametrize("architecture", ["Qwen3ForCausalLM", "Qwen3MoeForCausalLM"])
+def test_only_the_patch_gives_a_native_model_with_pipeline_stages(unpatched, results, architecture):
+    assert unpatched[architecture] == {"runs_as": "TransformersModel", "pipeline": False}
+    assert results[architecture] == {"runs_as": architecture, "pipeline": True}
 
 
 def test_tritons_matmul_pass_takes_only_a_k100_for_gfx906(site, stand_in, image):

@@ -1,6 +1,7 @@
 """Run cases on vLLM's engine and print, as JSON, each one's largest error against transformers.
 
-Every case gets a forked process, so all start clean and share one import of vLLM.
+A case that fails gives its exception instead. Each Qwen3 architecture has an entry too, which says
+how vLLM implements it. Every case gets a forked process, so all start clean after one import.
 """
 
 import json
@@ -8,7 +9,6 @@ import multiprocessing
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
 from pathlib import Path
 
 import torch
@@ -76,10 +76,11 @@ def largest_error(folder, checkpoint, tensor_parallel=1, overrides=None, fault=N
 
 def main(folder, cases):
     load_general_plugins()
-    for architecture in ("Qwen3ForCausalLM", "Qwen3MoeForCausalLM"):
-        with suppress(ValueError):  # vLLM inspects a model in a new Python, and caches the result
-            ModelRegistry.inspect_model_cls([architecture])
     results = {}
+    # vLLM inspects a model in a new Python and caches what it finds, so the cases share this too.
+    for architecture in ("Qwen3ForCausalLM", "Qwen3MoeForCausalLM"):
+        features, implementation = ModelRegistry.inspect_model_cls([architecture])
+        results[architecture] = {"runs_as": implementation, "pipeline": features.supports_pp}
     for name, case in cases.items():
         with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as process:
             outcome = process.submit(largest_error, folder, **case)
