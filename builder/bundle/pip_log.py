@@ -3,14 +3,16 @@
 import re
 import shlex
 from collections.abc import Iterable
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
+from builder.image.instructions import HOME
 from builder.image.pins import package_name
 
 # For `grep -E`: the lines that matter, in a log that also lists every link on the index.
-LINES = "Successfully installed |(Downloading|Using cached|Processing) "
+LINES = "(Successfully installed|Collecting|Downloading|Processing) "
 
-_ARCHIVE = re.compile(r"(?:Downloading|Using cached|Processing) (\S+\.(?:whl|zip|tar\.\w+))(?!\S)")
+_FETCHED = re.compile(rf"(?:Downloading |Processing {HOME}/site/wheels/)(\S+)")
+_NAMED_BY_URL = re.compile(r"Collecting (?:\S+ ?@ )?(\S+://\S+)")
 _CHOOSING = (
     "-i", "--index-url", "--extra-index-url", "-f", "--find-links", "--trusted-host",
     "--no-binary", "--only-binary", "-C", "--config-settings",
@@ -21,9 +23,9 @@ _SWITCHES = ("--pre", "--prefer-binary", "--no-build-isolation", "--ignore-requi
 def downloaded(log: str) -> list[tuple[str, str]]:
     """Names and versions, with those that went into the environments where sources were built.
 
-    What came from a folder is left out: an index may have a stranger's package by that name.
+    What came from a path or a URL is left out: an index may have a stranger's package by that name.
     """
-    archives = {package_name(unquote(url).rpartition("/")[2]) for url in _ARCHIVE.findall(log)}
+    archives = _file_names(_FETCHED.findall(log)) - _file_names(_NAMED_BY_URL.findall(log))
     lines = re.findall(r"Successfully installed (.+)", log)
     installed = (word.rpartition("-") for line in lines for word in line.split())
     pairs = {(package_name(name), version) for name, _, version in installed}
@@ -32,6 +34,11 @@ def downloaded(log: str) -> list[tuple[str, str]]:
         for name, version in pairs
         if any(re.match(rf"{re.escape(name)}-\d", archive) for archive in archives)
     )
+
+
+def _file_names(addresses: Iterable[str]) -> set[str]:
+    names = (unquote(urlsplit(address).path).rpartition("/")[2] for address in addresses)
+    return {package_name(name) for name in names if not name.endswith(".metadata")}
 
 
 def rounds(packages: Iterable[tuple[str, str]]) -> list[list[str]]:

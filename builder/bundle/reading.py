@@ -13,6 +13,7 @@ from builder.bundle.index import (
     INDEX,
     PROJECT,
     SCRIPT,
+    WHEELS,
     Index,
     damaged,
     decode_index,
@@ -131,6 +132,9 @@ def _unpacked(folder: Path) -> Bundle:
         raise InputError(f"this is not an unpacked bundle: it has no {INDEX}", where=folder)
     index = decode_index(_whole(INDEX, member(INDEX)), folder)
     checksums = _checksums(member(CHECKSUMS), folder)
+    for wheel in root.glob(f"{WHEELS}/[!.]*"):  # nothing else would show that the list is short
+        if f"{WHEELS}/{wheel.name}" not in checksums:
+            raise damaged(f"{WHEELS}/{wheel.name} is not listed", folder)
     return Bundle(folder, index, {name: member(name) for name in checksums}, checksums)
 
 

@@ -87,11 +87,13 @@ def load_bundle(
             engine = using(engine or connect(workspace.environ), reporter)
             if not has_images(bundle, engine):
                 load_images(bundle, engine, reporter)
-        for arrival in plan.arrivals:
-            unpack_model(bundle, arrival, reporter)
+        else:
+            _wheels_folder(workspace).mkdir(parents=True, exist_ok=True)
         for name, target in plan.wheels.items():
             with replacing(target) as file:
                 file.writelines(bundle.chunks(name))
+        for arrival in plan.arrivals:
+            unpack_model(bundle, arrival, reporter)
         adopt(workspace, Path(stage), plan.adoptions, reporter)
     after = Workspace(root, workspace.environ)
     if bundle.index.kind == "wheels":

@@ -99,7 +99,8 @@ def _with_logs(workspace: Workspace, recipe: Recipe) -> Recipe:
         for n, step in enumerate(recipe.image.steps, 1)
     )
     name = f"{workspace.identity(recipe).name}-wheels"
-    env = recipe.image.env | {"PIP_LOG": f"{_LOGS}-0.log"}
+    # A wheel in pip's cache would hide the requirements that it was built with.
+    env = recipe.image.env | {"PIP_LOG": f"{_LOGS}-0.log", "PIP_NO_CACHE_DIR": "1"}
     return replace(recipe, image=replace(recipe.image, name=name, env=env, steps=steps, verify=()))
 
 

@@ -136,6 +136,9 @@ def test_an_unpacked_bundle_is_verified_too(far, bundle, tar):
     assert far("load", folder, "--verify-only", "--json").json()[0]["status"] == "verified"
     assert snapshot(far.folder) == {}
 
+    unlisted = write(folder, {"wheels/a.whl": b""}) / "wheels/a.whl"
+    assert "wheels/a.whl is not listed" in refusal(far, folder)
+    unlisted.unlink()
     copied = folder / f"project/{FILES}/1-copy/{LONG_NAME}"
     copied.symlink_to(copied.rename(bundle.parent / "outside"))
     assert "through a link" in refusal(far, folder)

@@ -10,6 +10,11 @@ import time
 
 import pytest
 
+from builder.bundle.writing import Writer
+from builder.engine.connection import connect
+from builder.errors import WorkError
+from builder.reporting import SILENT
+from builder.workflows.bundle_images import pack_images
 from tests.bundle.samples import files_of, rewrite, snapshot
 from tests.support.images import docker, has_image, import_busybox
 from tests.support.needs import program
@@ -133,6 +138,31 @@ def test_the_script_is_planned_for_the_flags_and_not_for_this_host(imgkit, busyb
     docker("rmi", json.loads(files["bundle.json"])["recipes"][0]["image"])
     rewrite(bundle, files | {"images.tar": b"not a tar" * 100})
     assert "could not load the images" in imgkit("load", bundle, code=1).stderr
+
+
+def test_the_script_starts_the_node_that_it_is_told(imgkit, busybox, hub, tmp_path):
+    image = {"base": busybox, "template": "cpu.Dockerfile.j2"}
+    serve = {"server": "vllm", "pipeline_parallel": 2}
+    name = recipe(imgkit, busybox, target="dcu", image=image, serve=serve)
+    nodes = ["--node=10.0.0.1,devices=1", "--node=10.0.0.2,devices=1"]
+    imgkit("bundle", name, "-o", tmp_path / "b.tar", *nodes)
+    subprocess.run(["tar", "-xf", "b.tar"], cwd=tmp_path, check=True)
+    # With no devices here, `docker` only repeats what it is asked. PATH has no sha256sum.
+    imgkit.write("bin/docker", '#!/bin/sh\necho "$@"\n').chmod(0o755)
+    for tool in ("sh", "sed", "openssl"):
+        (imgkit.folder / "bin" / tool).symlink_to(program(tool))
+    env = {"PATH": str(imgkit.folder / "bin")}
+    command = ["/bin/sh", "start.sh", "10.0.0.2"]
+    asked = subprocess.check_output(command, cwd=tmp_path / "b", env=env, text=True)
+    assert f"--name imgkit-{name}-node1" in asked
+    assert f'"source={tmp_path}/b/weights/acme/tiny",target=/models/tiny,readonly' in asked
+
+
+def test_a_failed_save_is_never_taken_for_an_image(imgkit, tmp_path):
+    with (tmp_path / "b.tar").open("wb") as file, pytest.raises(WorkError) as failure:
+        pack_images(Writer(file, "b"), connect(os.environ), [f"imgkit/{imgkit.unique}:1"], SILENT)
+    assert "could not save" in str(failure.value)
+    assert failure.value.details
 
 
 def test_a_full_disk_or_a_kill_leaves_no_bundle(imgkit, busybox, tmp_path):

@@ -109,7 +109,7 @@ def test_nothing_else_travels(near):
 def test_a_project_that_has_the_recipe_is_left_as_it_is(near):
     before = snapshot(near.folder)
     assert near("load", pack(near, "mine"), "--json").json()[0]["status"] == "loaded"
-    assert snapshot(near.folder) == before
+    assert snapshot(near.folder) == before | {"wheels": False}
 
 
 def test_a_newer_bundle_replaces_only_on_request(near, far):

@@ -2,7 +2,9 @@
 
 import hashlib
 import io
+import os
 import tarfile
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +15,7 @@ from builder.workflows.bundle_wheels import warn_of_gaps
 from builder.workflows.workspace import Workspace
 from tests.bundle.samples import files_of, pack
 from tests.support.images import docker, import_busybox
+from tests.support.needs import program
 from tests.support.servers import QuietFiles, serving, write_wheel
 
 SERVE = {"server": "command", "command": ["true"]}
@@ -58,6 +61,8 @@ def write_archive(path, files):
 
 @pytest.mark.engine
 def test_pip_and_source_steps_build_with_no_network(imgkit, far, python_base, tmp_path):
+    for side in (imgkit, far):
+        side.env |= {"PIP_CERT": None, "SSL_CERT_FILE": None}  # two layers fewer
     index = tmp_path / "index"
     for name, version in [("lib", "1.0"), ("lib", "2.0"), ("maker", "1.0"), ("maker", "2.0"),
                           ("late", "1.0"), ("ours", "1.0")]:  # fmt: skip
@@ -83,8 +88,8 @@ def test_pip_and_source_steps_build_with_no_network(imgkit, far, python_base, tm
     assert "find_links: wheels" in far("load", bundle).stderr
     far.write("imgkit.yaml", OFFLINE)
     (built,) = far("build", name, "--json").json()
-    program = "import app, lib, ours; print(lib.VERSION, ours.MADE_BY)"
-    assert docker("run", "--rm", built["image"], "python3", "-c", program) == "2.0 1.0"
+    check = "import app, lib, ours; print(lib.VERSION, ours.MADE_BY)"
+    assert docker("run", "--rm", built["image"], "python3", "-c", check) == "2.0 1.0"
 
 
 @pytest.mark.engine
@@ -101,6 +106,34 @@ def test_a_git_source_travels_as_its_commit(imgkit, far, tmp_path):
     far("load", tmp_path / "wheels.tar")
     image = far("build", name, "--json").json()[0]["image"]
     assert docker("run", "--rm", image, "sh", "-c", "cat /src/file; ls /src/.git") == "code"
+
+
+@pytest.mark.engine
+def test_an_index_password_is_used_and_stays_behind(imgkit, busybox, tmp_path):
+    pip = """\
+        #!/bin/sh
+        echo "index: $PIP_INDEX_URL"
+        case $3:$PIP_INDEX_URL in
+        install:*hunter2*)
+            mkdir -p /var/tmp
+            printf 'Downloading a-1.zip\\nSuccessfully installed a-1\\n' >"$PIP_LOG" ;;
+        download:*hunter2*) echo "$7" >"$6/a-1.zip" ;;
+        *) exit 1 ;;
+        esac
+    """
+    imgkit.write("recipes/python", pip).chmod(0o755)
+    steps = [{"copy": {"from": "python", "to": "/bin/python3"}}, {"pip": ["a"]}]
+    name = imgkit.recipe({"image": {"base": busybox, "steps": steps}, "serve": SERVE})
+    env = {
+        "PIP_INDEX_URL": "http://me:hunter2@127.0.0.1:1/simple",
+        "PATH": f"{Path(program('docker-buildx')).parent}{os.pathsep}{os.environ['PATH']}",
+        "BUILDX_CONFIG": imgkit.folder / ".buildx",
+    }
+    said = imgkit("bundle", name, "--wheels", "-o", tmp_path / "b.tar", env=env).stderr
+    files = files_of(tmp_path / "b.tar")
+    assert files["wheels/a-1.zip"] == b"a==1\n"
+    assert "me:***@" in said
+    assert "me:hunter2" not in said + str(files)
 
 
 class CallsItEncoded(QuietFiles):
@@ -154,9 +187,13 @@ def test_only_what_was_both_downloaded_and_installed_is_asked_for():
 2025-01-01T00:00:00,000   Downloading https://a.test/torch-2.4.0%2Bcpu-cp311-linux_x86_64.whl (1 MB)
 2025-01-01T00:00:00,000   Downloading Jinja2-3.1.4-py3-none-any.whl (133 kB)
 2025-01-01T00:00:00,000   Downloading dropped-1.0-py3-none-any.whl.metadata (1 kB)
-2025-01-01T00:00:00,000   Using cached python-dateutil-2.9.tar.gz (342 kB)
+2025-01-01T00:00:00,000   Downloading python-dateutil-2.9.tar.gz (342 kB)
 2025-01-01T00:00:00,000 Processing /opt/imgkit/site/wheels/zope.event-5.0-py3-none-any.whl
 2025-01-01T00:00:00,000 Processing /app/python
+2025-01-01T00:00:00,000 Processing /app/copied-1.0-py3-none-any.whl
+2025-01-01T00:00:00,000 Collecting linked@ https://a.test/linked-1.0.tar.gz#sha256=00
+2025-01-01T00:00:00,000   Downloading https://a.test/linked-1.0.tar.gz (1 kB)
+2025-01-01T00:00:00,000 Successfully installed copied-1.0 linked-1.0
 2025-01-01T00:00:00,000   Successfully installed jinja2-3.1.4 zope.event-5.0
 2025-01-01T00:00:00,000 Successfully installed python-1 python-dateutil-2.9 torch-2.4.0+cpu
 """
