@@ -22,7 +22,6 @@ class Security(Struct):
 def pod_security(plan: LaunchPlan) -> Security:
     security = Security()
     container, warn = security.container, security.warnings.append
-    capabilities = [name.upper().removeprefix("CAP_") for name in plan.cap_add]
     if plan.privileged:
         container["privileged"] = True
         if plan.device_ids:
@@ -30,12 +29,12 @@ def pod_security(plan: LaunchPlan) -> Security:
                 "a privileged pod sees every device of its node, and may use another pod's; "
                 "on a shared node, add --set container.privileged=false"
             )
-    if capabilities:
-        container["capabilities"] = {"add": capabilities}
+    if plan.cap_add:
+        container["capabilities"] = {"add": list(plan.cap_add)}
 
     for option in plan.security_opt:
         settings = _OPTIONS.get(option.replace(":", "=", 1), {})
-        escalates = plan.privileged or "SYS_ADMIN" in capabilities
+        escalates = plan.privileged or "SYS_ADMIN" in plan.cap_add
         if not settings or (escalates and "allowPrivilegeEscalation" in settings):
             warn(f"the security option '{option}' is left out: this pod has no field for it")
         else:
