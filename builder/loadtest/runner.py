@@ -1,6 +1,7 @@
 """Runs a load test: one run for each concurrency, each with prompts of its own."""
 
 import asyncio
+import gc
 import random
 import resource
 import time
@@ -154,6 +155,7 @@ async def _send_all(
 
     async with open_session(api_key, load.timeout) as session:
         tasks, held_back = [], 0
+        gc.freeze()  # a collection of everything loaded so far would stall every stream at once
         start, cpu_start = time.perf_counter(), time.process_time()
         try:
             for prompt, due in zip(prompts, arrivals, strict=True):
@@ -165,6 +167,7 @@ async def _send_all(
                 tasks.append(asyncio.create_task(send_and_release(prompt)))
             results = await asyncio.gather(*tasks)
         finally:
+            gc.unfreeze()
             for task in tasks:
                 task.cancel()
         seconds = time.perf_counter() - start

@@ -4,6 +4,7 @@ As a program it prints its URL and serves until it is stopped.
 """
 
 import asyncio
+import gc
 import json
 import threading
 from collections.abc import Callable
@@ -133,6 +134,7 @@ def serving(**settings):
 
 
 async def _serve_slowly():
+    gc.disable()  # its pauses would be delays that are not known
     server = PacedServer(pace=slow_pace)
     await server.start()
     print(server.url, flush=True)
