@@ -76,29 +76,27 @@ def connect(environ: Mapping[str, str], url: str | None = None) -> Engine:
             settings = ContextAPI.kwargs_from_context(environment=variables) | settings  # type: ignore[attr-defined, unused-ignore]
         address = str(settings.setdefault("base_url", address)).removeprefix("http+")
         if address.startswith("ssh://"):
-            _require_paramiko()
-        api = _Client(**settings, version="auto", timeout=_CONNECT_TIMEOUT, use_ssh_client=True)
+            from builder.engine.ssh import local_socket
+
+            settings = {"base_url": local_socket(address)}
+        api = _Client(**settings, version="auto", timeout=_CONNECT_TIMEOUT)
     except (docker.errors.DockerException, ValueError, *_LOST) as error:
         cause = _root_cause(error)
-        raise HostError(
-            f"no Docker Engine answers at {address}: {cause}",
-            fix="add yourself to the 'docker' group, and log in again"
-            if "Permission denied" in cause
-            else "install Docker Engine (https://docs.docker.com/engine/install/) and start it, "
-            "or point DOCKER_HOST at one",
-        ) from None
+        message = f"no Docker Engine answers at {address}: {cause}"
+        raise HostError(message, fix=_advice(address, cause)) from None
     api.timeout = _CALL_TIMEOUT
     return Engine(api, address, environ)
 
 
-def _require_paramiko() -> None:
-    import importlib.util
-
-    if importlib.util.find_spec("paramiko") is None:
-        raise HostError(
-            "the Docker SDK needs paramiko to reach an ssh:// engine",
-            fix="install paramiko beside imgkit; it is the 'ssh' extra",
-        )
+def _advice(address: str, cause: str) -> str:
+    if address.startswith("ssh://"):
+        return "`ssh HOST docker version` must work with no prompt: use a key and an agent"
+    if "Permission denied" in cause:
+        return "add yourself to the 'docker' group, and log in again"
+    return (
+        "install Docker Engine (https://docs.docker.com/engine/install/) and start it, "
+        "or point DOCKER_HOST at one"
+    )
 
 
 def _root_cause(error: BaseException) -> str:
