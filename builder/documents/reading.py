@@ -1,6 +1,7 @@
 """From bytes to nodes, within limits, whichever editor saved the file."""
 
 import codecs
+import re
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,6 +22,7 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_LOOK_ALIKE = r"(?am)^[ -]*(?:[\w.+-]+(?::[\xa0\u3000]|\uff1a)|[\xa0\u3000])"
 _QUOTE_IT = "put quotes around a value that holds ': ' or starts with one of { [ * & ! @ % `"
 
 
@@ -79,6 +81,13 @@ def parse_yaml(text: str, origin: Location) -> Node:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line = mark.line + 1 if mark else 1
+        # The parser only trips over a look-alike on a later line.
+        if alike := re.search(_LOOK_ALIKE, text):
+            raise InputError(
+                f"not valid YAML: this line has a {unicodedata.name(alike[0][-1])}",
+                where=_on_line(origin, text.count("\n", 0, alike.end()) + 1),
+                fix="type a plain colon and a plain space after each key, and indent with spaces",
+            ) from None
         raise InputError(
             f"not valid YAML: {error.problem}",
             where=_on_line(origin, line),
@@ -100,8 +109,6 @@ def _on_line(origin: Location, line: int) -> Location:
 def _syntax_fix(line: str) -> str:
     if "\t" in line[: len(line) - len(line.lstrip())]:
         return "indent with spaces, not tabs"
-    if odd := next((c for c in "\u00a0\u3000\uff1a" if c in line), None):
-        return f"this line holds {unicodedata.name(odd)}, where YAML needs a plain space or colon"
     if line.startswith("```"):
         return "remove the ``` lines, which belong to the page that this was copied from"
     return f"check the indentation, and {_QUOTE_IT}"

@@ -41,6 +41,8 @@ def test_gbk_is_named_rather_than_guessed(tmp_path):
         ("a: !!python/object:os.system x", "YAML tags"),
         ("a: 1\n---\nb: 2", "file.yaml:2: a second YAML document"),
         ("a: 1\nb: \x07", r"file.yaml:2: .* '\\x07'"),
+        ("a: 1\nb:\xa02\nc: 3", "file.yaml:2: .* NO-BREAK SPACE"),
+        ("a: 1\nb\uff1a2\nc: 3", "file.yaml:2: .* FULLWIDTH COLON"),
         ("a: {<<: 3}", "takes a map"),
     ],
 )
