@@ -77,7 +77,7 @@ def bundle(
 ) -> None:
     """Pack recipes, their images and their weights into one file, for a site with no network."""
     from builder.launch.nodes import parse_node
-    from builder.workflows.bundle import write_bundle
+    from builder.workflows.bundling.write import write_bundle
 
     chosen = parse_devices(devices)
     written = write_bundle(
@@ -115,7 +115,7 @@ def load(
     as_json: bool,
 ) -> None:
     """Verify a bundle, then put its images, weights and recipes where `run` finds them."""
-    from builder.workflows.bundle_load import load_bundle, verify_bundle
+    from builder.workflows.bundling.load import load_bundle, verify_bundle
 
     if verify_only:
         results = verify_bundle(path, Console())

@@ -45,7 +45,7 @@ def check(
     workspace: Workspace, names: tuple[str, ...], against: str, python: str, as_json: bool
 ) -> None:
     """Try patches, each on top of the last, and change nothing."""
-    from builder.workflows.patch_check import check_patches
+    from builder.workflows.patching.check import check_patches
 
     results = check_patches(workspace, names, against, python=python)
     if as_json:
@@ -88,7 +88,7 @@ def capture(
     as_json: bool,
 ) -> None:
     """Turn edits made by hand in a container into a patch."""
-    from builder.workflows.patch_capture import capture_patch
+    from builder.workflows.patching.capture import capture_patch
 
     console = Console()
     folder = local_path(output, Path.cwd())

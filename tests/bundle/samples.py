@@ -5,7 +5,7 @@ import tarfile
 
 from builder.bundle.writing import Writer
 from builder.reporting import SILENT
-from builder.workflows.bundle import write_bundle
+from builder.workflows.bundling.write import write_bundle
 from builder.workflows.workspace import Workspace
 
 NO_ENGINE = object()

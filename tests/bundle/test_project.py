@@ -9,7 +9,7 @@ from builder.documents import write_atomically
 from builder.image.lockfile import Lock
 from builder.image.packing import write_folder
 from builder.image.pins import Pins
-from builder.workflows.bundle_project import portable_project
+from builder.workflows.bundling.project import portable_project
 from builder.workflows.workspace import Workspace
 from tests.bundle.samples import files_of, pack, snapshot
 from tests.support.images import ROOT

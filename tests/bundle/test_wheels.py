@@ -11,7 +11,7 @@ import pytest
 from builder.bundle import pip_log
 from builder.errors import WorkError
 from builder.reporting import Reporter
-from builder.workflows.bundle_wheels import warn_of_gaps
+from builder.workflows.bundling.wheels import warn_of_gaps
 from builder.workflows.workspace import Workspace
 from tests.bundle.samples import files_of, pack
 from tests.support.images import docker, import_busybox

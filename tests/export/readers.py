@@ -4,13 +4,12 @@ import csv
 import functools
 import os
 import re
-import shutil
 import subprocess
 from dataclasses import dataclass, field
 
 import yaml
 
-from tests.support.needs import missing
+from tests.support.needs import missing, program
 
 POD_IP = "10.244.0.7"
 _BARE_FLAGS = ("--init", "--detach", "--privileged", "--no-healthcheck")
@@ -132,17 +131,20 @@ def read_pod(template, address=POD_IP, leader=POD_IP):
 
 @functools.cache
 def _compose_program():
-    for command in (("docker", "compose"), ("docker-compose",)):
-        if shutil.which(command[0]):
-            version = subprocess.run([*command, "version"], capture_output=True)
-            if version.returncode == 0 and b"version 1." not in version.stdout:
-                return command
-    return None
+    if (
+        subprocess.run([program("docker"), "compose", "version"], capture_output=True).returncode
+        == 0
+    ):
+        return ("docker", "compose")
+    standalone = program("docker-compose")
+    if b"version 1." in subprocess.run([standalone, "version"], capture_output=True).stdout:
+        missing("Docker Compose 2 or later")
+    return (standalone,)
 
 
 def compose(*arguments, check=True, **options):
     """Runs the real Docker Compose."""
-    command = [*(_compose_program() or missing("Docker Compose 2 or later")), *map(str, arguments)]
+    command = [*_compose_program(), *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, **options)
     assert not check or done.returncode == 0, done.stderr
     return done

@@ -17,8 +17,8 @@ from builder.inside.patcher.disk import Change, File
 from builder.patch.drafting import Captured, LeftOut, draft_patch
 from builder.patch.schema import ImportName
 from builder.reporting import SILENT, Reporter
-from builder.workflows.patch_changes import Content, Kind, changed_paths, read_path
-from builder.workflows.patch_probe import ask_applier
+from builder.workflows.patching.changes import Content, Kind, changed_paths, read_path
+from builder.workflows.patching.probe import ask_applier
 from builder.workflows.workspace import Workspace
 
 _BYTECODE = re.compile(r"/__pycache__(/|$)|\.py[co]$")

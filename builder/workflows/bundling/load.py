@@ -21,9 +21,9 @@ from builder.image.plan import BASE_ID_LABEL
 from builder.reporting import SILENT, Reporter
 from builder.weights.manifest import Manifest
 from builder.workflows.build import using
-from builder.workflows.bundle_adoption import Adoption, adopt, plan_adoption, stage_project
-from builder.workflows.bundle_images import has_images, load_images, tag_image
-from builder.workflows.bundle_weights import (
+from builder.workflows.bundling.adoption import Adoption, adopt, plan_adoption, stage_project
+from builder.workflows.bundling.images import has_images, load_images, tag_image
+from builder.workflows.bundling.weights import (
     Arrival,
     bundled_manifest,
     compare,

@@ -24,10 +24,10 @@ from builder.recipe.schema import Recipe
 from builder.reporting import SILENT, Reporter
 from builder.site import Site
 from builder.weights.checksums import CHUNK
-from builder.workflows.bundle_images import built_id, pack_images
-from builder.workflows.bundle_project import portable_project
-from builder.workflows.bundle_weights import Model, find_model, pack_model
-from builder.workflows.bundle_wheels import pack_wheels, warn_of_gaps
+from builder.workflows.bundling.images import built_id, pack_images
+from builder.workflows.bundling.project import portable_project
+from builder.workflows.bundling.weights import Model, find_model, pack_model
+from builder.workflows.bundling.wheels import pack_wheels, warn_of_gaps
 from builder.workflows.state import exclusively
 from builder.workflows.workspace import Workspace
 

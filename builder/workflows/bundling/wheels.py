@@ -31,8 +31,8 @@ from builder.recipe.steps import Pip
 from builder.reporting import Reporter
 from builder.site import Site, mirrored
 from builder.weights.checksums import CHUNK
-from builder.workflows.bundle_images import built_id
-from builder.workflows.bundle_sources import pack_archive
+from builder.workflows.bundling.images import built_id
+from builder.workflows.bundling.sources import pack_archive
 from builder.workflows.state import redactor
 from builder.workflows.workspace import Workspace
 

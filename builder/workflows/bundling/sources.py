@@ -15,7 +15,7 @@ from builder.site import mirrored
 from builder.weights.checksums import CHUNK
 from builder.weights.network import connection_failure, host_of, trusted_certificates
 from builder.weights.store import TIMEOUT
-from builder.workflows.bundle_weights import file_sha256
+from builder.workflows.bundling.weights import file_sha256
 from builder.workflows.workspace import Workspace
 
 

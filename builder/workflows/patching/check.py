@@ -46,7 +46,7 @@ def _check_image(
     # Checks against files need no engine, and so do not pay for importing its SDK.
     from builder.engine.connection import connect
     from builder.engine.images import find_image
-    from builder.workflows.patch_probe import PROBE_HOME, ask_applier
+    from builder.workflows.patching.probe import PROBE_HOME, ask_applier
 
     places = {f"{number}/{folder.name}": folder for number, folder in enumerate(folders)}
     files = {

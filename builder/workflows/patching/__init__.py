@@ -1,0 +1,1 @@
+"""Trying patches against code or an image, and capturing one from a container."""
