@@ -25,3 +25,8 @@ serve:
   port: 8000
   args:
     max-model-len: 2048
+
+container:
+  env:
+    # Only prompts and answers pass through Ray's store, which would claim 30% of the memory.
+    RAY_DEFAULT_OBJECT_STORE_MAX_MEMORY_BYTES: 1000000000

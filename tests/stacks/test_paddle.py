@@ -1,0 +1,166 @@
+"""The real PaddlePaddle and PaddleNLP, started by `imgkit run`."""
+
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import openai
+import pytest
+import requests
+
+from tests.stacks.smollm2 import API_KEY, WEIGHTS, child_recipe, running
+from tests.support.cli import Imgkit
+from tests.support.images import docker
+
+pytestmark = pytest.mark.stack
+
+RECIPE = "paddle-cpu-smollm2"
+TINY_CHECKPOINT = Path(__file__).parent / "paddle/tiny_checkpoint.py"
+
+# Longer than one chunk of a prompt. The answers are those of transformers 4.51.3 in float32:
+# `tiny_checkpoint.py answer FOLDER PROMPT` prints one.
+COUNTING = " ".join(f"Line {number} is here." for number in range(50)) + " To sum up,"
+REFERENCE = {
+    "smollm2": " the sum of the first 10 terms of the sequence",
+    "qwen2": " rendering Slavbooksequently owl Mechanismsmask Carp startlingrimental passages shelves",
+    "llama": "\u0002 nuts your trajectoryextractMR poignantamic evoked intensive enzymesmetries",
+}
+GREEDY = {"max_tokens": 12, "extra_body": {"repetition_penalty": 1}}
+
+
+@pytest.fixture(scope="module")
+def image(tmp_path_factory, python_base):
+    imgkit = Imgkit(tmp_path_factory.mktemp("build"))
+    imgkit.process("fetch", child_recipe(imgkit, RECIPE, {})[0])
+    return imgkit.process("build", RECIPE, "--base", python_base, "--json").json()[0]["image"]
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, python_base, image):
+    with running(tmp_path_factory.mktemp("paddle"), RECIPE, python_base) as served:
+        yield served
+
+
+def tiny_model(image, kind, folder):
+    folder.mkdir()
+    mounts = [f"{TINY_CHECKPOINT}:/make.py:ro", f"{WEIGHTS}:/smollm2:ro", f"{folder}:/out"]
+    options = [f"--user={os.getuid()}", "--network=none", *(f"--volume={m}" for m in mounts)]
+    docker("run", "--rm", *options, image, "python3", "/make.py", kind, "/smollm2", "/out")
+    return {"source": str(folder), "shape": None}
+
+
+def test_it_answers_from_a_read_only_mount(server):
+    reply = server.chat()
+    assert "Paris" in reply.choices[0].message.content
+    assert (reply.choices[0].finish_reason, reply.usage.prompt_tokens) == ("stop", 37)
+    assert docker("inspect", "--format={{(index .Mounts 0).RW}}", server.container) == "false"
+    assert "Paris" in server.imgkit.process("chat", server.name, "The capital of France?").stdout
+
+
+def test_a_long_prompt_gets_the_answer_of_transformers(server):
+    reply = server.complete(COUNTING, **GREEDY)
+    assert reply.usage.prompt_tokens > 256
+    assert reply.choices[0].text == REFERENCE["smollm2"]
+
+
+def test_a_stream_is_the_same_answer_and_stops_where_told(server):
+    whole = server.chat()
+    *chunks, last = server.chat(stream=True, stream_options={"include_usage": True})
+    text = "".join(chunk.choices[0].delta.content for chunk in chunks)
+    assert (text, last.usage) == (whole.choices[0].message.content, whole.usage)
+    assert len(chunks) > 5
+    assert server.chat(stop="Paris").choices[0].message.content == text.partition("Paris")[0]
+
+
+def test_sampling(server):
+    def story(temperature=1.5, **settings):
+        messages = [{"role": "user", "content": "Tell a story."}]
+        reply = server.chat(
+            messages=messages, temperature=temperature, max_tokens=8, extra_body=settings
+        )
+        return reply.choices[0].message.content
+
+    assert story(seed=1) == story(seed=1) != story(seed=2)
+    assert story(top_k=1) == story(top_p=0) == story(temperature=0)
+
+
+@pytest.mark.parametrize(
+    "penalty", [{"repetition_penalty": 5}, {"presence_penalty": 2, "frequency_penalty": 2}]
+)
+def test_a_penalty_breaks_a_loop(server, penalty):
+    def text(**settings):
+        settings = {"repetition_penalty": 1, **settings}
+        return (
+            server.complete("They sang:" + " go" * 20, max_tokens=8, extra_body=settings)
+            .choices[0]
+            .text
+        )
+
+    assert text() == " go" * 8 != text(**penalty)
+
+
+def test_logit_bias_and_ignore_eos(server):
+    always_end = {"logit_bias": {"2": 100}, "max_tokens": 5}
+    assert server.chat(**always_end).usage.completion_tokens == 1
+    assert server.chat(**always_end, extra_body={"ignore_eos": True}).usage.completion_tokens == 5
+
+
+def test_hanging_up_frees_the_model(server):
+    with server.chat(stream=True, max_tokens=4000, extra_body={"ignore_eos": True}) as stream:
+        next(stream)
+    health = str(server.client.base_url).replace("/v1/", "/health")
+    for _ in range(100):
+        if (left := requests.get(health).json()["requests"]) == 0:
+            break
+        time.sleep(0.1)
+    assert left == 0
+
+
+def test_the_api_key_is_needed_and_never_shown(server):
+    with pytest.raises(openai.AuthenticationError):
+        server.client.with_options(api_key="wrong").models.list()
+    assert API_KEY not in server.printed + server.log() + server.command_lines()
+
+
+def test_a_gpu_start_never_falls_back_to_the_cpu(server):
+    command = "python3 /opt/imgkit/paddle_server --model /models/* --device gpu --port 1"
+    assert "needs paddlepaddle-gpu" in server.shell(f"! {command} 2>&1")
+
+
+def test_stopping_in_the_middle_of_an_answer_is_clean(server):
+    stream = server.chat(stream=True, max_tokens=4000, extra_body={"ignore_eos": True})
+    next(stream)
+    docker("kill", "--signal=TERM", server.container)
+    with pytest.raises(openai.APIError, match="shutting down"):
+        list(stream)
+    assert server.exit_code() == 0
+    assert "Traceback" not in server.log()
+
+
+def test_without_the_patch_a_read_only_model_does_not_load(imgkit, python_base, image):
+    unpatched = {"name": imgkit.unique, "steps": {"paddlenlp-read-only": None}, "verify": []}
+    name, _ = child_recipe(imgkit, RECIPE, {"image": unpatched})
+    failure = imgkit.process("run", name, "--base", python_base, "--detach", code=1).stderr
+    assert "Read-only file system" in failure
+    assert "model_state.pdparams" in failure
+
+
+@pytest.mark.parametrize(("kind", "ending"), [("qwen2", "stopped"), ("llama", "a rank dies")])
+def test_two_ranks_give_the_answer_of_transformers(tmp_path, python_base, image, kind, ending):
+    keys = {"model": tiny_model(image, kind, tmp_path / kind), "serve": {"tensor_parallel": 2}}
+    with running(tmp_path / "project", RECIPE, python_base, **keys) as server:
+        assert server.complete(COUNTING, **GREEDY).choices[0].text == REFERENCE[kind]
+        with server.complete("Hi", stream=True, max_tokens=4000) as abandoned:
+            next(abandoned)
+        assert server.complete(COUNTING, **GREEDY).choices[0].text == REFERENCE[kind]
+        with pytest.raises(openai.AuthenticationError):
+            server.client.with_options(api_key="wrong").models.list()
+
+        if ending == "stopped":
+            docker("kill", "--signal=TERM", server.container)
+        else:
+            second = "$(grep -lz '^PADDLE_TRAINER_ID=1$' /proc/[0-9]*/environ | cut -d/ -f3)"
+            subprocess.run(["docker", "exec", server.container, "sh", "-c", f"kill -9 {second}"])
+        assert server.exit_code() == (0 if ending == "stopped" else 1)
+        assert API_KEY not in server.log()
