@@ -60,14 +60,14 @@ def write_archive(path, files):
 
 
 @pytest.mark.engine
-def test_pip_and_source_steps_build_with_no_network(imgkit, far, python_base, tmp_path):
+def test_pip_and_source_steps_build_with_no_network(imgkit, far, tiny_python, tmp_path):
     for side in (imgkit, far):
         side.env |= {"PIP_CERT": None, "SSL_CERT_FILE": None}  # two layers fewer
     index = tmp_path / "index"
     for name, version in [("lib", "1.0"), ("lib", "2.0"), ("maker", "1.0"), ("maker", "2.0"),
                           ("late", "1.0"), ("ours", "1.0")]:  # fmt: skip
         write_wheel(index / name, name, version)
-    write_wheel(index / "app", "app", "1.0", "lib<2", "setuptools")  # the base has setuptools
+    write_wheel(index / "app", "app", "1.0", "lib<2", "vendored")  # the base has that one
     sha256 = write_archive(index / "s.tar.gz", {"backend.py": BACKEND, "pyproject.toml": PYPROJECT})
     with serving(index) as server:
         imgkit.write("imgkit.yaml", "{version: 1, build_network: host}")
@@ -77,7 +77,7 @@ def test_pip_and_source_steps_build_with_no_network(imgkit, far, python_base, tm
             {"source": {"url": f"{server.url}/s.tar.gz", "sha256": sha256, "to": "/src"}},
             {"pip": ["/src"]},
         ]
-        name = imgkit.recipe({"image": {"base": python_base, "steps": steps}, "serve": SERVE})
+        name = imgkit.recipe({"image": {"base": tiny_python, "steps": steps}, "serve": SERVE})
         bundle = tmp_path / "wheels.tar"
         imgkit("bundle", name, "--wheels", "-o", bundle, env={"PIP_INDEX_URL": server.url})
     carried = {each[len("wheels/") :] for each in files_of(bundle) if each.startswith("wheels/")}

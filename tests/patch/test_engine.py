@@ -34,18 +34,18 @@ echo 'x = 1' >> ../other.py
 """
 LISTING = (
     f"cd {PACKAGE} && find . -type f ! -name '*.pyc' ! -name '*.swp' "
-    "-printf '%m ' -exec sha256sum {} ';' | sort"
+    "-exec stat -c '%a %n' {} ';' -exec sha256sum {} ';' | sort"
 )
 
 
 @pytest.fixture(scope="module")
-def base(python_base, tmp_path_factory):
+def base(tiny_python, tmp_path_factory):
     """One image for the module: each layer costs seconds on some storage drivers."""
     name = f"imgkit-test-patch-{os.urandom(4).hex()}"
     site = write_files(tmp_path_factory.mktemp("srv") / "site", installed_demo() | EXTRA_FILES)
-    docker("create", "--name", name, "--env", "PYTHONPATH=/srv/site", python_base, "true")
+    docker("create", "--name", name, "--env", "PYTHONPATH=/srv/site", tiny_python, "true")
     try:
-        docker("cp", site, f"{name}:/srv/site")
+        docker("cp", site.parent, f"{name}:/srv")
         docker("commit", name, name)
     finally:
         docker("rm", name)

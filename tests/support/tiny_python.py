@@ -70,6 +70,7 @@ def _zipped(folder, root):
                         compile(path.read_bytes(), inside, "exec", dont_inherit=True)
                     )
                     zipped.writestr(f"{inside}c", importlib.util.MAGIC_NUMBER + bytes(12) + code)
-                elif path.is_file():
+                # pip starts one of its own files as a script.
+                if path.is_file() and (path.suffix != ".py" or path.name == "_in_process.py"):
                     zipped.writestr(inside, path.read_bytes())
     return archive.getvalue()

@@ -84,10 +84,10 @@ def saved_files(image):
                 yield gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
 
 
-def test_a_password_is_used_and_is_in_no_layer_history_label_or_log(imgkit, python_base, index):
+def test_a_password_is_used_and_is_in_no_layer_history_label_or_log(imgkit, tiny_python, index):
     steps = [{"pip": {"packages": ["private-package"], "env": {"TEST": imgkit.unique}}}]
     serve = {"server": "command", "command": ["true"]}
-    recipe = imgkit.recipe({"image": {"base": python_base, "steps": steps}, "serve": serve})
+    recipe = imgkit.recipe({"image": {"base": tiny_python, "steps": steps}, "serve": serve})
     refused = imgkit("build", recipe, code=2)
     assert "--builder buildx" in refused.stderr
 
