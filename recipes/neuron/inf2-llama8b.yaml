@@ -1,7 +1,7 @@
 version: 1
 description: DeepSeek-R1-Distill-Llama-8B on inf2.8xlarge
 extends: neuron-vllm
-proof: rendered
+proof: rehearsed
 hardware: {profile: inf2.8xlarge}
 
 model:

@@ -1,7 +1,7 @@
 version: 1
 description: DeepSeek-R1-Distill-Qwen-32B on inf2.24xlarge
 extends: neuron-vllm
-proof: rendered
+proof: rehearsed
 hardware: {profile: inf2.24xlarge}
 
 model:

@@ -1,7 +1,7 @@
 version: 1
 description: DeepSeek-R1-Distill-Llama-70B on trn1.32xlarge
 extends: neuron-vllm
-proof: rendered
+proof: rehearsed
 hardware: {profile: trn1.32xlarge}
 
 model:

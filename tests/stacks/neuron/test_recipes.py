@@ -12,6 +12,7 @@ from tests.support.images import docker
 pytestmark = pytest.mark.stack
 
 
+@pytest.mark.proves("inf2-qwen7b", "rehearsed")
 def test_inf2_qwen7b_serves_and_keeps_its_compile_cache(rehearsal):
     rehearsal.use_instance("inf2.8xlarge")
     original, expected = rehearsal.checkpoint("qwen2")
@@ -32,6 +33,11 @@ def test_inf2_qwen7b_serves_and_keeps_its_compile_cache(rehearsal):
         assert rehearsal.imgkit("chat", "inf2-qwen7b", "Hello", "--max-tokens", 4).stdout.strip()
 
 
+@pytest.mark.proves("inf2-qwen1.5b", "rehearsed")
+@pytest.mark.proves("inf2-llama8b", "rehearsed")
+@pytest.mark.proves("inf2-qwen14b", "rehearsed")
+@pytest.mark.proves("inf2-qwen32b", "rehearsed")
+@pytest.mark.proves("trn1-llama70b", "rehearsed")
 @pytest.mark.parametrize(
     ("name", "instance", "model_type"),
     [
