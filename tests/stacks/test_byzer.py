@@ -39,6 +39,7 @@ def test_it_answers_by_the_models_own_template(server):
     assert "Paris" in reply.choices[0].message.content
     assert (reply.choices[0].finish_reason, reply.usage.prompt_tokens) == ("stop", 37)
     assert "ray::UDFWorker" in server.command_lines()
+    assert "Traceback" not in server.log()
 
 
 def test_max_tokens_counts_the_answer_alone(server):

@@ -64,8 +64,9 @@ def _exit_with_the_model(name: str) -> None:
     import ray
 
     try:
+        master = ray.get_actor(name)
         while True:
-            ray.get(ray.get_actor(name).stat.remote())
+            ray.get(master.stat.remote())
             time.sleep(2)
     except (ray.exceptions.RayError, ValueError) as error:
         print(f"error: the model's worker has died: {error}", file=sys.stderr, flush=True)
