@@ -16,3 +16,7 @@ model:
     max_position_embeddings: 8192
     tie_word_embeddings: true
     torch_dtype: bfloat16
+
+serve:
+  args:
+    repetition-penalty: null  # it also lowers the odds of the end token, and this model rambles

@@ -9,7 +9,7 @@ import openai
 import pytest
 import requests
 
-from tests.stacks.smollm2 import API_KEY, WEIGHTS, child_recipe, running
+from tests.stacks.smollm2 import API_KEY, FRANCE, WEIGHTS, child_recipe, running
 from tests.support.cli import Imgkit
 from tests.support.images import docker
 
@@ -23,10 +23,10 @@ TINY_CHECKPOINT = Path(__file__).parent / "paddle/tiny_checkpoint.py"
 COUNTING = " ".join(f"Line {number} is here." for number in range(50)) + " To sum up,"
 REFERENCE = {
     "smollm2": " the sum of the first 10 terms of the sequence",
-    "qwen2": " rendering Slavbooksequently owl Mechanismsmask Carp startlingrimental passages shelves",
+    "qwen2": " rendering Slavbooksequently owl Mechanismsmask Carp startlingrimental"
+    " passages shelves",
     "llama": "\u0002 nuts your trajectoryextractMR poignantamic evoked intensive enzymesmetries",
 }
-GREEDY = {"max_tokens": 12, "extra_body": {"repetition_penalty": 1}}
 
 
 @pytest.fixture(scope="module")
@@ -55,11 +55,12 @@ def test_it_answers_from_a_read_only_mount(server):
     assert "Paris" in reply.choices[0].message.content
     assert (reply.choices[0].finish_reason, reply.usage.prompt_tokens) == ("stop", 37)
     assert docker("inspect", "--format={{(index .Mounts 0).RW}}", server.container) == "false"
-    assert "Paris" in server.imgkit.process("chat", server.name, "The capital of France?").stdout
+    said = server.imgkit.process("chat", server.name, FRANCE[0]["content"], "--max-tokens=12")
+    assert "Paris" in said.stdout
 
 
 def test_a_long_prompt_gets_the_answer_of_transformers(server):
-    reply = server.complete(COUNTING, **GREEDY)
+    reply = server.complete(COUNTING, max_tokens=12)
     assert reply.usage.prompt_tokens > 256
     assert reply.choices[0].text == REFERENCE["smollm2"]
 
@@ -90,7 +91,6 @@ def test_sampling(server):
 )
 def test_a_penalty_breaks_a_loop(server, penalty):
     def text(**settings):
-        settings = {"repetition_penalty": 1, **settings}
         return (
             server.complete("They sang:" + " go" * 20, max_tokens=8, extra_body=settings)
             .choices[0]
@@ -150,10 +150,10 @@ def test_without_the_patch_a_read_only_model_does_not_load(imgkit, python_base, 
 def test_two_ranks_give_the_answer_of_transformers(tmp_path, python_base, image, kind, ending):
     keys = {"model": tiny_model(image, kind, tmp_path / kind), "serve": {"tensor_parallel": 2}}
     with running(tmp_path / "project", RECIPE, python_base, **keys) as server:
-        assert server.complete(COUNTING, **GREEDY).choices[0].text == REFERENCE[kind]
+        assert server.complete(COUNTING, max_tokens=12).choices[0].text == REFERENCE[kind]
         with server.complete("Hi", stream=True, max_tokens=4000) as abandoned:
             next(abandoned)
-        assert server.complete(COUNTING, **GREEDY).choices[0].text == REFERENCE[kind]
+        assert server.complete(COUNTING, max_tokens=12).choices[0].text == REFERENCE[kind]
         with pytest.raises(openai.AuthenticationError):
             server.client.with_options(api_key="wrong").models.list()
 
