@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -9,6 +10,8 @@ from tests.support.needs import has_engine, missing
 from tests.support.tiny_python import tiny_python as make_tiny_python
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+# A shell's background job ignores Ctrl-C, and so would the children that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded",

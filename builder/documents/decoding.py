@@ -66,13 +66,17 @@ def scalar_text(node: Node, key: str, expected: str = "text") -> str:
 
 def mismatch(node: Node, key: str, expected: str, fix: str = "") -> InputError:
     if isinstance(node, Scalar):
-        found = "empty" if is_null(node) else f"'{node.text[:80]}'"
+        found = "empty" if is_null(node) else f"'{_without_password(node.text)[:80]}'"
     else:
         found = "a map" if isinstance(node, Mapping) else "a list"
         if expected == "text":
             fix = "put quotes around text that holds ': ' or starts with { or ["
     subject = f"'{key}'" if key else "the file"
     return InputError(f"{subject} must be {expected}, not {found}", where=node.at, fix=fix)
+
+
+def _without_password(text: str) -> str:
+    return re.sub(r"(://[^/@:]*):[^/]*@", r"\1:***@", text)
 
 
 def union_members(kind: Any) -> tuple[Any, ...]:

@@ -10,7 +10,7 @@ from builder.launch import plan as labels
 from builder.launch.devices import device_ids, planned_hardware, selection
 from builder.launch.nodes import check_nodes
 from builder.launch.plan import Endpoint, Launch, LaunchOptions, LaunchPlan, Weights
-from builder.launch.secrets import refuse_written_secrets
+from builder.launch.secrets import refuse_secret_flags
 from builder.launch.servers import find_server
 from builder.launch.servers.base import Server, Serving
 from builder.launch.targets import find_target
@@ -35,7 +35,7 @@ def plan_launch(
     """`found` is what was detected on each node; the rest is planned from a profile."""
     server = find_server(recipe.serve.server, recipe.where("serve.server"))
     _check_server(recipe, server, options)
-    refuse_written_secrets(recipe, options.args)
+    refuse_secret_flags(options.args)
     placements = _placements(recipe, site, options, found)
     if options.nodes:
         check_nodes(options.nodes, [len(each.ids) for each in placements if each], recipe.serve)
@@ -95,7 +95,9 @@ def _placements(
             chosen = selection(recipe, options, hardware.profile)
         ids = device_ids(chosen, hardware)
         clustered = len(options.nodes) > 1
-        placements.append(Placement(recipe, hardware, chosen, ids, site.host_root, clustered))
+        placements.append(
+            Placement(recipe, hardware, chosen, ids, site.host_root, clustered, options.args)
+        )
     return placements
 
 

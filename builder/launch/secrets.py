@@ -1,41 +1,17 @@
 """Secrets travel by name. Their values come from the environment, at the last moment."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 from builder.errors import InputError
 from builder.launch.plan import Launch, is_loopback
-from builder.recipe.schema import Recipe
-
-_SECRET_NAME = re.compile(
-    r"(.*_)?(API_KEY|PASSWORD|SECRET|SECRET_ACCESS_KEY|(HF|HUB|API|SESSION|ACCESS|AUTH)_TOKEN)"
-)
-_SECRET_FLAGS = ("api-key", "hf-token")
+from builder.recipe.secrets import KEY_ADVICE, SECRET_FLAGS
 
 
-def refuse_written_secrets(recipe: Recipe, extra_args: Sequence[str]) -> None:
-    """A value in a recipe ends up in printed commands, exported files and image history."""
-    sections: dict[str, Mapping[str, str | None]] = {
-        "container.env": recipe.container.env,
-        "image.env": recipe.image.env,
-    }
-    for section, variables in sections.items():
-        for name, value in variables.items():
-            is_secret = _SECRET_NAME.fullmatch(name) or name in recipe.container.secrets
-            if value and (is_secret or re.search(r"://[^/@\s]*:[^/@\s]+@", value)):
-                raise InputError(
-                    f"'{section}.{name}' is a secret, so its value cannot be in a recipe",
-                    where=recipe.where(f"{section}.{name}"),
-                    fix=f"list {name} under 'container.secrets', and export it before the run",
-                )
+def refuse_secret_flags(extra_args: Sequence[str]) -> None:
     given = {word.partition("=")[0].replace("_", "-") for word in extra_args}
-    for flag in _SECRET_FLAGS:
-        if recipe.serve.args.get(flag) or f"--{flag}" in given:
-            raise InputError(
-                f"'--{flag}' would put a secret on a command line",
-                where=recipe.where(f"serve.args.{flag}"),
-                fix="export it instead: VLLM_API_KEY for vLLM, IMGKIT_API_KEY for other servers",
-            )
+    for flag in SECRET_FLAGS:
+        if f"--{flag}" in given:
+            raise InputError(f"'--{flag}' would put a secret on a command line", fix=KEY_ADVICE)
 
 
 def require_secrets(launch: Launch, environ: Mapping[str, str]) -> None:

@@ -15,6 +15,7 @@ from builder.project import Project
 from builder.recipe.merge import merge
 from builder.recipe.overrides import parse_override
 from builder.recipe.schema import FORMAT_VERSION, Recipe, RecipeKeys
+from builder.recipe.secrets import refuse_written_secrets
 
 MAX_ANCESTORS = 32
 
@@ -60,7 +61,9 @@ class RecipeLoader:
         keys = asdict(decode(complete, RecipeKeys))
         if len(layers) > len(files) or not all(map(self._project.is_built_in, files)):
             keys["proof"] = "unproven"
-        return Recipe(**keys, name=path.stem, path=path, tree=tree)
+        recipe = Recipe(**keys, name=path.stem, path=path, tree=tree)
+        refuse_written_secrets(recipe)
+        return recipe
 
     def _document(self, path: Path) -> Mapping:
         if path not in self._documents:

@@ -104,6 +104,7 @@ def _obtain(
             if may_pull and (pulled := _pulled_id(engine, plan, reporter)):
                 return Built(name, plan.image, "unchanged", pulled, pulled=True)
         builder = _builder(workspace, plan, options)
+        reporter.note(f"{name} needs {plan.image}, from {plan.base}")
         base_id = _base_id(workspace, engine, plan, plan.base, reporter)
         for other in _other_bases(plan):
             _base_id(workspace, engine, plan, other, reporter)

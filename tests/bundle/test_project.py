@@ -152,7 +152,7 @@ def test_what_cannot_be_bundled_is_refused_before_any_work(near):
     def refusal(*arguments):
         return near("bundle", "mine", "-o", "out.tar", *arguments, code=2).stderr
 
-    assert "is a secret" in refusal("--set", "container.env.HF_TOKEN=abc")
+    assert "holds a secret" in refusal("--set", "container.env.HF_TOKEN=abc")
     assert "no start script" in refusal("--wheels", "--port", "80")
     assert "not compressed" in refusal("-o", "out.tar.gz")
     assert "plain file" in refusal("-o", "-")

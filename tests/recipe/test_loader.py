@@ -176,6 +176,23 @@ def test_an_error_names_the_file_line_key_and_fix(load, text, line, message, fix
     assert fix in raised.value.fix
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "image: {env: {HF_TOKEN: hunter2}}",
+        "image: {steps+: [{pip: {packages: [a], env: {MY_API_KEY: hunter2}}}]}",
+        "image: {steps+: [{pip: {packages: [a], index_url: 'https://me:hunter2@h/'}}]}",
+        "image: {steps+: [{run: 'git clone https://me:hunter2@h/r'}]}",
+        "container: {env: {MINE: hunter2}, secrets: [MINE]}",
+        "serve: {args: {api-key: hunter2}}",
+    ],
+)
+def test_a_recipe_cannot_hold_a_secret(load, text):
+    with pytest.raises(InputError, match=r"child.yaml:3: .*(secret|password)") as raised:
+        load(text)
+    assert "hunter2" not in str(raised.value)
+
+
 def test_an_error_in_an_override_names_the_flag(load):
     with pytest.raises(InputError, match=r"--set serve.prot: unknown key 'serve.prot'"):
         load("", "serve.prot=1")

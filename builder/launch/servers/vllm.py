@@ -60,11 +60,10 @@ def _require_ray_starter(recipe: Recipe) -> None:
 
 
 def _open_ports(serving: Serving, address: str) -> tuple[str, ...]:
-    risk = "whoever reaches them can run code"
     if not is_loopback(address):
-        return (f"Ray's ports are open on every node and {risk}: use a private network",)
+        return ("Ray's ports are open on every node, and run anyone's code: use a private network",)
     if serving.recipe.container.network == "host":
-        return (f"Ray opens some ports on all of this host's addresses, and {risk}: firewall them",)
+        return ("Ray stays on loopback, but torch opens one port to the network: use a firewall",)
     return ()
 
 

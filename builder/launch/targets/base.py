@@ -20,6 +20,7 @@ class Placement(Struct, frozen=True):
     ids: tuple[int, ...]
     host_root: Path
     is_clustered: bool
+    extra_args: tuple[str, ...] = ()  # what followed `--`
 
     def on_host(self, path: str) -> str:
         return str(self.host_root / path.lstrip("/"))

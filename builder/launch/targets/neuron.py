@@ -1,5 +1,7 @@
 """AWS Inferentia2 and Trainium, through the Neuron driver."""
 
+import re
+
 from builder.errors import InputError
 from builder.launch.targets.base import Attachment, Placement, Target
 from builder.recipe.values import Mount
@@ -52,6 +54,8 @@ def _vllm_args(placement: Placement) -> dict[str, str]:
         )
     # The backend keeps each sequence in one block.
     context = recipe.serve.args.get("max-model-len")
+    given = re.findall(r"--max[-_]model[-_]len[ =](\S+)", " ".join(placement.extra_args))
+    context = given[-1] if given else context
     return {"block-size": context} if isinstance(context, str) else {}
 
 

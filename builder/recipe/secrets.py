@@ -1,0 +1,45 @@
+"""A recipe may name a secret but not hold one: its values reach commands, files and images."""
+
+import re
+from collections.abc import Iterator
+
+from builder.documents import Mapping, Node, Scalar
+from builder.documents.nodes import is_null
+from builder.errors import InputError
+from builder.recipe.schema import Recipe
+
+SECRET_FLAGS = ("api-key", "hf-token")
+KEY_ADVICE = "export it instead: VLLM_API_KEY for vLLM, IMGKIT_API_KEY for the other servers"
+
+_SECRET_NAME = re.compile(
+    r"(.*_)?(API_KEY|PASSWORD|SECRET|SECRET_ACCESS_KEY|(HF|HUB|API|SESSION|ACCESS|AUTH)_TOKEN)"
+)
+# A password that the shell fills in, as in user:$TOKEN@host, is not written here.
+_URL_PASSWORD = re.compile(r"://[^/@\s:]*:[^/@\s$][^/@\s]*@")
+
+
+def refuse_written_secrets(recipe: Recipe) -> None:
+    for path, value in _scalars(recipe.tree, ()):
+        key, name = ".".join(path), path[-1]
+        is_variable = path[-2:-1] == ("env",)
+        if is_variable and (_SECRET_NAME.fullmatch(name) or name in recipe.container.secrets):
+            fix = f"list {name} under 'container.secrets', and export it before the run"
+        elif path[:2] == ("serve", "args") and name in SECRET_FLAGS:
+            fix = KEY_ADVICE
+        elif _URL_PASSWORD.search(value.text):
+            fix = "use 'container.secrets' for a run; for a build, HTTPS_PROXY or PIP_INDEX_URL"
+        else:
+            continue
+        raise InputError(f"'{key}' holds a secret, which a recipe may not", where=value.at, fix=fix)
+
+
+def _scalars(node: Node, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Scalar]]:
+    if isinstance(node, Scalar):
+        if node.text and not is_null(node):
+            yield path, node
+    elif isinstance(node, Mapping):
+        for key, child in node.entries.items():
+            yield from _scalars(child, (*path, key))
+    else:
+        for child in node.items:
+            yield from _scalars(child, path)
