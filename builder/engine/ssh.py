@@ -30,7 +30,10 @@ def local_socket(url: str) -> str:
             with listener.accept()[0] as connection:
                 # In a session of its own, so that Ctrl-C leaves it up for the clean-up.
                 ssh = subprocess.Popen(
-                    command, stdin=connection, stdout=connection, start_new_session=True
+                    command,
+                    stdin=connection.fileno(),
+                    stdout=connection.fileno(),
+                    start_new_session=True,
                 )
             threading.Thread(target=ssh.wait, daemon=True).start()
 

@@ -17,7 +17,7 @@ image:
     - copy: {from: "imgkit://byzer_server", to: /opt/imgkit/byzer_server}
       id: server
   verify:  # without the variable, importing Byzer's backends starts a Ray cluster
-    - cd /opt/imgkit && RAY_ENABLE_AUTO_CONNECT=0
+    - PYTHONPATH=/opt/imgkit RAY_ENABLE_AUTO_CONNECT=0
       python3 -c "import byzer_server.api, byzerllm.auto, sentence_transformers"
 
 serve:

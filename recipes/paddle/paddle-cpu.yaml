@@ -19,7 +19,7 @@ image:
       id: server
     - patch: paddlenlp-read-only
   verify:  # this also compiles the modules that a start needs
-    - cd /opt/imgkit && python3 -W ignore -c "import paddle_server.main, paddle_server.weights"
+    - PYTHONPATH=/opt/imgkit python3 -W ignore -c "import paddle_server.main, paddle_server.weights"
   supports:
     architectures: [LlamaForCausalLM, Qwen2ForCausalLM]
 

@@ -17,9 +17,10 @@ image:
         index_url: https://www.paddlepaddle.org.cn/packages/stable/cu123/
   verify:  # importing this Paddle needs the driver
     - python3 -m pip show --quiet paddlepaddle-gpu
-    - cd /opt/imgkit && python3 -c "import paddle_server.main"
+    - PYTHONPATH=/opt/imgkit python3 -c "import paddle_server.main"
   supports: {cuda: "12.3"}
 
 serve:
   args:
     dtype: float16
+    max-model-len: null  # the model's own, as in the guide; a shorter one saves memory

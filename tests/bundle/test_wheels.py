@@ -59,7 +59,7 @@ def write_archive(path, files):
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
-@pytest.mark.engine
+@pytest.mark.stack
 def test_pip_and_source_steps_build_with_no_network(imgkit, far, tiny_python, tmp_path):
     for side in (imgkit, far):
         side.env |= {"PIP_CERT": None, "SSL_CERT_FILE": None}  # two layers fewer

@@ -89,6 +89,12 @@ nccl-error:
 
 ray-unreachable:
   wordings:
+    - source: imgkit, builder/inside/ray_cluster.py
+      log: "imgkit: node 192.0.2.2 did not join within 300 s (joined: 192.0.2.1)"
+    - source: imgkit, builder/inside/ray_cluster.py
+      log: "imgkit: the head at 192.0.2.1:6379 did not answer within 300 s (timed out)"
+    - source: imgkit, builder/inside/ray_cluster.py
+      log: "imgkit: node 192.0.2.2 left the cluster"
     - source: ray 2.47.1, _private/utils.py
       log: Unable to connect to GCS (ray head) at 192.0.2.10:6379.
     - source: ray 2.47.1, _private/services.py

@@ -34,6 +34,7 @@ def listening_sockets(server):
             yield getattr(address, "ipv4_mapped", None) or address, int(port, 16)
 
 
+@pytest.mark.proves("byzer-cpu-smollm2", "served")
 def test_it_answers_by_the_models_own_template(server):
     reply = server.chat()
     assert "Paris" in reply.choices[0].message.content

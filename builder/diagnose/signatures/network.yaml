@@ -84,6 +84,17 @@ signatures:
     fix: *placement-fix
 
   - kind: ray-unreachable
+    match:
+      - text: did not join within
+        with: "imgkit:"
+      - text: did not answer within
+        with: "imgkit: the head at"
+      - text: left the cluster
+        with: "imgkit: node"
+    cause: A node is not in the Ray cluster. Its container ended, or the nodes cannot reach each other.
+    fix: Read that node's log with `imgkit logs RECIPE --node ADDRESS`, and check each `--node` address and the firewall between them. If it is only slow, raise serve.ray.join_timeout.
+
+  - kind: ray-unreachable
     role: warning
     match:
       - Unable to connect to GCS

@@ -6,6 +6,7 @@ docker run --init --name imgkit-byzer-cpu-smollm2 \
   -p 127.0.0.1:8000:8000 \
   --shm-size 2g \
   --mount type=bind,source=/srv/models/HuggingFaceTB/SmolLM2-135M-Instruct,target=/models/SmolLM2-135M-Instruct,readonly \
+  -e RAY_DEFAULT_OBJECT_STORE_MAX_MEMORY_BYTES=1000000000 \
   -e IMGKIT_API_KEY \
   --entrypoint python3 \
   imgkit/byzer-cpu:FINGERPRINT \

@@ -35,7 +35,7 @@ COPY files/3/byzer_server /opt/imgkit/byzer_server
 COPY files/4/ray_cluster.py /opt/imgkit/ray_cluster.py
 
 # Verify 1
-RUN cd /opt/imgkit && python3 -c "import byzer_server.api, byzerllm.auto, sentence_transformers"
+RUN PYTHONPATH=/opt/imgkit RAY_ENABLE_AUTO_CONNECT=0 python3 -c "import byzer_server.api, byzerllm.auto, sentence_transformers"
 
 LABEL org.opencontainers.image.title=byzer-cpu \
       org.opencontainers.image.version=FINGERPRINT \

@@ -7,6 +7,7 @@ docker run --init --name imgkit-byzer-deepspeed-llama30b \
   --gpus 4 \
   --shm-size 16g \
   --mount type=bind,source=/srv/models/huggyllama/llama-30b,target=/models/llama-30b,readonly \
+  -e RAY_DEFAULT_OBJECT_STORE_MAX_MEMORY_BYTES=1000000000 \
   -e RAY_memory_monitor_refresh_ms=0 \
   -e IMGKIT_API_KEY \
   --entrypoint python3 \

@@ -55,10 +55,10 @@ RUN python3 /opt/imgkit/patcher /opt/imgkit/patches/byzerllm-deepspeed-ray
 COPY imgkit/ray_cluster.py /opt/imgkit/ray_cluster.py
 
 # Verify 1
-RUN cd /opt/imgkit && python3 -c "import byzer_server.api, byzerllm.auto, sentence_transformers"
+RUN PYTHONPATH=/opt/imgkit RAY_ENABLE_AUTO_CONNECT=0 python3 -c "import byzer_server.api, byzerllm.auto, sentence_transformers"
 
 # Verify 2
-RUN DS_ACCELERATOR=cpu python3 -c "import byzerllm.auto.backend_ds"
+RUN RAY_ENABLE_AUTO_CONNECT=0 DS_ACCELERATOR=cpu python3 -c "import byzerllm.auto.backend_ds"
 
 LABEL org.opencontainers.image.title=byzer-deepspeed \
       org.opencontainers.image.version=FINGERPRINT \

@@ -7,6 +7,7 @@ docker run --init --name imgkit-byzer-vllm-falcon40b \
   --gpus 8 \
   --shm-size 16g \
   --mount type=bind,source=/srv/models/tiiuae/falcon-40b,target=/models/falcon-40b,readonly \
+  -e RAY_DEFAULT_OBJECT_STORE_MAX_MEMORY_BYTES=1000000000 \
   -e IMGKIT_API_KEY \
   --entrypoint python3 \
   imgkit/byzer-vllm:FINGERPRINT \

@@ -48,10 +48,10 @@ COPY files/5/byzer_server /opt/imgkit/byzer_server
 COPY imgkit/ray_cluster.py /opt/imgkit/ray_cluster.py
 
 # Verify 1
-RUN cd /opt/imgkit && python3 -c "import byzer_server.api, byzerllm.auto, sentence_transformers"
+RUN PYTHONPATH=/opt/imgkit RAY_ENABLE_AUTO_CONNECT=0 python3 -c "import byzer_server.api, byzerllm.auto, sentence_transformers"
 
 # Verify 2
-RUN python3 -c "from byzerllm.auto.backend_vllm import _AsyncLLMEngine, LoRARequest"
+RUN RAY_ENABLE_AUTO_CONNECT=0 python3 -c "from byzerllm.auto.backend_vllm import _AsyncLLMEngine, LoRARequest"
 
 LABEL org.opencontainers.image.title=byzer-vllm \
       org.opencontainers.image.version=FINGERPRINT \

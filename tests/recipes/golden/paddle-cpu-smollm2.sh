@@ -18,5 +18,4 @@ docker run --init --name imgkit-paddle-cpu-smollm2 \
   --max-model-len 4096 \
   --temperature 0.2 \
   --top-k 20 \
-  --top-p 0.9 \
-  --repetition-penalty 1.1
+  --top-p 0.9

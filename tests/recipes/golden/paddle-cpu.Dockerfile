@@ -12,13 +12,14 @@ COPY pip/2/ /opt/imgkit/pip/2/
 RUN python3 -m pip install \
       --no-cache-dir \
       --no-deps \
+      --no-compile \
       -r /opt/imgkit/pip/2/requirements.txt
 
 # Step 3: pip paddle
 COPY pip/3/ /opt/imgkit/pip/3/
 RUN python3 -m pip install \
       --no-cache-dir \
-      --no-warn-conflicts \
+      --no-compile --no-warn-conflicts \
       -c /opt/imgkit/pip/3/constraints.txt \
       paddlepaddle==3.0.0
 
@@ -31,10 +32,7 @@ COPY patches/paddlenlp-read-only/ /opt/imgkit/patches/paddlenlp-read-only/
 RUN python3 /opt/imgkit/patcher /opt/imgkit/patches/paddlenlp-read-only
 
 # Verify 1
-RUN python3 -W ignore -c "import paddlenlp.transformers"
-
-# Verify 2
-RUN python3 /opt/imgkit/paddle_server --help
+RUN PYTHONPATH=/opt/imgkit python3 -W ignore -c "import paddle_server.main, paddle_server.weights"
 
 LABEL org.opencontainers.image.title=paddle-cpu \
       org.opencontainers.image.version=FINGERPRINT \

@@ -38,7 +38,7 @@ COPY imgkit/ray_cluster.py /opt/imgkit/ray_cluster.py
 RUN python3 -m pip show --quiet paddlepaddle-gpu
 
 # Verify 2
-RUN python3 /opt/imgkit/paddle_server --help
+RUN PYTHONPATH=/opt/imgkit python3 -c "import paddle_server.main"
 
 LABEL org.opencontainers.image.title=paddle-gpu \
       org.opencontainers.image.version=FINGERPRINT \

@@ -18,7 +18,6 @@ docker run --init --name imgkit-paddle-llama70b \
   --device gpu \
   --tensor-parallel 4 \
   --dtype bfloat16 \
-  --max-model-len 4096 \
   --temperature 0.2 \
   --top-k 20 \
   --top-p 0.9 \

@@ -17,7 +17,6 @@ docker run --init --name imgkit-paddle-qwen1.5b \
   --port 8000 \
   --device gpu \
   --dtype float16 \
-  --max-model-len 4096 \
   --temperature 0.2 \
   --top-k 20 \
   --top-p 0.9 \

@@ -58,6 +58,7 @@ def ask(site, recipe, **how):
     return site("chat", recipe, QUESTION, *options, **how).stdout.removesuffix("\n")
 
 
+@pytest.mark.proves("k100-qwen3-moe", "rehearsed")
 def test_qwen3_moe_answers_on_four_cards_and_ray(site, launch, answers):
     port, key = free_port(), {"env": {"VLLM_API_KEY": API_KEY}}
     started = launch("k100-qwen3-moe", "moe", "--detach", "--port", port, **key)
@@ -81,11 +82,13 @@ def test_qwen3_moe_answers_on_four_cards_and_ray(site, launch, answers):
     assert exit_status(container) == 0
 
 
+@pytest.mark.proves("k100-qwen3-8b", "rehearsed")
 def test_dense_qwen3_answers_on_one_card(site, launch, answers):
     launch("k100-qwen3-8b", "dense", "--detach", "--port", free_port())
     assert ask(site, "k100-qwen3-8b") == answers["dense-plain"]
 
 
+@pytest.mark.proves("k100-qwen3-235b", "rehearsed")
 def test_qwen3_235b_answers_across_two_unequal_nodes(site, launch, answers, two_nodes):
     launch("k100-qwen3-235b", "moe", "--detach", *two_nodes)
     # Each of the three layers is a stage, and the worker's one card must hold the last.
