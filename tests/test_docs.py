@@ -106,7 +106,7 @@ def test_the_readme_lists_every_recipe_with_its_proof():
 
 def test_the_command_reference_is_the_help():
     def help_texts(command, name, parent):
-        context = click.Context(command, parent, name, terminal_width=96, max_content_width=96)
+        context = click.Context(command, parent, name, terminal_width=96, **cli.context_settings)
         yield f"## {context.command_path}\n\n```text\n{command.get_help(context)}\n```\n"
         for child in command.list_commands(context) if isinstance(command, click.Group) else ():
             yield from help_texts(command.get_command(context, child), child, context)
