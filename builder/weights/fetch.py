@@ -1,8 +1,6 @@
 """Fetch a model: list, keep what is good, check the disk, download, and write the manifest."""
 
 import errno
-import hashlib
-import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -13,6 +11,7 @@ from builder.errors import HostError, InputError, WorkError
 from builder.recipe.source import ModelSource
 from builder.reporting import SILENT, Reporter
 from builder.weights.catalogue import Catalogue, open_store, read_catalogue
+from builder.weights.disk import free_space
 from builder.weights.download import already_there, download
 from builder.weights.folder import Folder, locked
 from builder.weights.layout import shard_problem
@@ -21,7 +20,6 @@ from builder.weights.parallel import in_parallel
 from builder.weights.store import RemoteFile, Store
 
 _SPARE_SPACE = 16 << 20  # for the journal, the manifest and the file system's own records
-_LARGEST_EDITABLE = 32 << 20
 
 
 class Fetched(msgspec.Struct, frozen=True):
@@ -133,27 +131,22 @@ def _keep_what_is_good(
 
 def _require_space(folder: Folder, wanted: Sequence[RemoteFile]) -> None:
     begun = sum(path.stat().st_size for path in map(folder.partial, wanted) if path.exists())
-    needed, disk = _size(wanted) - begun + _SPARE_SPACE, shutil.disk_usage(folder.path)
-    if disk.total and needed > disk.free:  # some network file systems report no size at all
+    needed, free = _size(wanted) - begun + _SPARE_SPACE, free_space(folder.path)
+    if free is not None and needed > free:
         raise HostError(
-            f"the disk is too small: {format_size(needed)} needed, {format_size(disk.free)} free",
+            f"the disk is too small: {format_size(needed)} needed, {format_size(free)} free",
             where=folder.path,
             fix="free some space, or set models_dir in imgkit.yaml to a larger disk",
         )
 
 
 def _save_edits(folder: Folder, wanted: Sequence[RemoteFile], reporter: Reporter) -> None:
-    """People edit config.json in place, for a longer context. That must not vanish in silence."""
-    for file in wanted:
-        path, known = folder.existing(file), folder.known.get(file.path)
-        if path is None:
-            continue
-        if path.stat().st_size > _LARGEST_EDITABLE:
-            if not known:
-                reporter.warn(f"{file.path} does not match the store's, and will be replaced")
-        elif not known or known.sha256 != hashlib.sha256(path.read_bytes()).hexdigest():
+    for file in filter(folder.existing, wanted):
+        if folder.is_edited(file.path):
             saved = folder.set_aside(file.path)
             reporter.warn(f"{file.path} differs from the store's; your copy is now {saved}")
+        elif file.path not in folder.known:
+            reporter.warn(f"{file.path} does not match the store's, and will be replaced")
 
 
 def _disk_failure(error: OSError, folder: Path) -> HostError:

@@ -12,6 +12,7 @@ import shutil
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain, count
 from pathlib import Path
 
 import msgspec
@@ -30,6 +31,9 @@ from builder.weights.manifest import (
 from builder.weights.names import RECORDS, is_safe
 from builder.weights.store import RemoteFile
 
+_LARGEST_EDITABLE = 32 << 20
+_PARTIALS = f"{RECORDS}/partial"
+
 
 class _JournalLine(msgspec.Struct):
     version: int
@@ -40,7 +44,7 @@ class _JournalLine(msgspec.Struct):
 def locked(path: Path, reporter: Reporter) -> Iterator["Folder"]:
     """Wait for any other fetch into this folder. The kernel frees the lock of a killed one."""
     _make_folders(path)
-    _require_inside(path, f"{RECORDS}/partial/any")
+    _require_inside(path, f"{_PARTIALS}/any")
     _make_folders(path / RECORDS)
     with (path / RECORDS / "lock").open("ab") as lock:
         _make_readable(Path(lock.name))
@@ -52,10 +56,15 @@ def locked(path: Path, reporter: Reporter) -> Iterator["Folder"]:
         yield Folder(path)
 
 
+def partial_bytes(path: Path) -> int:
+    """What unfinished files take up in a model's folder."""
+    return sum(file.lstat().st_size for file in (path / _PARTIALS).glob("*"))
+
+
 class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._partials = path / RECORDS / "partial"
+        self._partials = path / _PARTIALS
         self._journal = path / RECORDS / "journal"
         self._writing = threading.Lock()
         self.known = {record.path: record for record in self._recorded()}
@@ -91,10 +100,19 @@ class Folder:
         _make_readable(verified)
         verified.replace(target)
 
+    def is_edited(self, name: str) -> bool:
+        """People edit config.json in place, for a longer context. That must not vanish."""
+        path, known = self.path / name, self.known.get(name)
+        if path.stat().st_size > _LARGEST_EDITABLE:
+            return False
+        return not known or known.sha256 != hashlib.sha256(path.read_bytes()).hexdigest()
+
     def set_aside(self, name: str) -> Path:
         """Save a file that someone edited from being overwritten."""
         _require_inside(self.path, f"{RECORDS}/replaced/{name}")
-        saved = self.path / RECORDS / "replaced" / name
+        first = self.path / RECORDS / "replaced" / name
+        numbered = (Path(f"{first}.{number}") for number in count(2))
+        saved = next(path for path in chain([first], numbered) if not os.path.lexists(path))
         _make_folders(saved.parent)
         return (self.path / name).replace(saved)
 

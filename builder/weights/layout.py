@@ -87,6 +87,8 @@ def _file_problem(path: Path) -> str | None:
         start = file.read(64)
         if start.startswith(b"version https://git-lfs"):
             return f"{path.name} is a Git LFS pointer, not the weights (run `git lfs pull`)"
+        if start.lstrip().lower().startswith((b"<!doctype html", b"<html")):
+            return f"{path.name} is a web page, not the weights"
         header_size = int.from_bytes(start[:8], "little")
         if path.suffix != ".safetensors" or start[8:9] != b"{" or header_size > _LARGEST_JSON:
             return None

@@ -1,6 +1,6 @@
 import resource
 import shutil
-from collections import namedtuple
+from types import SimpleNamespace
 
 import pytest
 
@@ -101,7 +101,7 @@ def test_a_local_folder_goes_back_where_the_projects_own_recipe_has_it(imgkit):
 
 
 def test_a_disk_that_is_too_small_is_seen_first(far, bundle, monkeypatch):
-    monkeypatch.setattr(shutil, "disk_usage", lambda path: namedtuple("Usage", "free")(1024))
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(total=9e9, free=1024))
     assert "1.0 KiB is free" in far("load", bundle, code=3).stderr
     assert snapshot(far.folder) == {}
 
@@ -111,8 +111,37 @@ def test_a_load_that_runs_out_of_room_leaves_weights_that_say_so(far, bundle):
         resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
 
     with far.spawn("load", bundle, preexec_fn=limit) as child:
-        assert "File too large" in child.communicate()[1]
+        assert "acme/tiny: cannot write it: File too large" in child.communicate()[1]
     assert child.returncode == 1
     assert not (far.folder / FOLDER / ".imgkit/manifest.json").exists()
     far("load", bundle)
     assert contents(far.folder / FOLDER) == FILES
+
+
+def test_a_disk_that_reports_no_size_is_tried(far, bundle, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(total=0, free=0))
+    far("load", bundle)
+    assert contents(far.folder / FOLDER) == FILES
+
+
+def test_what_a_killed_load_left_counts_as_room(far, bundle, monkeypatch):
+    write(far.folder / FOLDER, {".imgkit/partial/left": FILES[FIRST][: 2 << 20]})
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(total=9e9, free=2 << 20))
+    far("load", bundle)
+    assert contents(far.folder / FOLDER) == FILES
+
+
+def test_a_local_model_that_stopped_before_its_manifest_is_finished(imgkit, far, tmp_path):
+    bundle = pack(imgkit, recipe(imgkit, str(write(tmp_path / "tuned", FILES))))
+    folder = far.folder / far("load", bundle, "--json").json()[0]["weights"]
+    (folder / ".imgkit/manifest.json").unlink()
+    far("load", bundle)
+    far("fetch", "mine", "--verify")
+
+
+def test_an_edited_file_is_saved_before_a_load_restores_it(far, bundle):
+    far("load", bundle)
+    write(far.folder / FOLDER, {"config.json": b"edited"})
+    assert "replaced/config.json" in far("load", bundle).stderr
+    assert contents(far.folder / FOLDER) == FILES
+    assert (far.folder / FOLDER / ".imgkit/replaced/config.json").read_text() == "edited"

@@ -10,10 +10,10 @@ import pytest
 
 from builder.bundle import pip_log
 from builder.errors import WorkError
-from builder.reporting import Reporter
 from builder.workflows.bundling.wheels import warn_of_gaps
 from builder.workflows.workspace import Workspace
 from tests.bundle.samples import files_of, pack
+from tests.loadtest.recorder import Recorder
 from tests.support.images import docker, import_busybox
 from tests.support.needs import program
 from tests.support.servers import QuietFiles, serving, write_wheel
@@ -167,19 +167,25 @@ def test_an_archive_comes_through_the_mirror_as_it_is_stored(imgkit, far, tmp_pa
     assert f"{arrived.name} differs" in far("load", bundle, code=2).stderr
 
 
-def test_what_cannot_be_carried_is_named(imgkit):
-    class Warnings(Reporter):
-        def __init__(self):
-            self.said = []
-            self.warn = self.said.append
+def test_a_token_in_a_requirement_is_not_shown(imgkit):
+    imgkit.write("recipes/list.txt", "git+https://t0ken@git.test/b\nhttps://a.test/c?sig=t0ken\n")
+    steps = [{"pip": {"requirements": "list.txt"}}]
+    name = imgkit.recipe({"image": {"base": "a", "steps": steps}, "serve": SERVE})
+    reporter = Recorder()
+    warn_of_gaps(Workspace(imgkit.folder, {}).recipe(name), reporter)
+    assert "'git+https://git.test/b'" in reporter.said
+    assert "t0ken" not in reporter.said
 
+
+def test_what_cannot_be_carried_is_named(imgkit):
     packages = ["six", "a @ https://files.test/a.whl", "git+https://git.test/b", "c @ file:///c"]
     steps = [{"apt": ["git"]}, {"run": "curl"}, {"pip": packages}]
     name = imgkit.recipe({"image": {"base": "a", "steps": steps}, "serve": SERVE})
-    reporter = Warnings()
+    reporter = Recorder()
     warn_of_gaps(Workspace(imgkit.folder, {}).recipe(name), reporter)
-    expected = ["apt packages", "what this step downloads", *packages[1:3]]
-    assert all(words in said for words, said in zip(expected, reporter.said, strict=True))
+    expected = ["needs its base", "apt packages", "what this step downloads", *packages[1:3]]
+    lines = reporter.said.splitlines()
+    assert all(words in said for words, said in zip(expected, lines, strict=True))
 
 
 def test_only_what_was_both_downloaded_and_installed_is_asked_for():

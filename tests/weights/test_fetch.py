@@ -155,6 +155,10 @@ def test_an_edited_file_is_saved_before_it_is_restored(hf):
     assert saved.read_text() == '{"rope_scaling": 4}'
     assert str(saved) in hf.said[-1]
 
+    (hf.folder / "config.json").write_text("{}")
+    hf.fetch()
+    assert {path.read_text() for path in saved.parent.iterdir()} == {'{"rope_scaling": 4}', "{}"}
+
 
 def test_an_update_fetches_the_changes_and_removes_only_its_own_old_files(either_hub, hub):
     write(either_hub.fetch().folder, {"notes.txt": b"mine"})

@@ -104,3 +104,8 @@ def test_a_repository_written_without_its_scheme_gets_a_hint(fetcher):
     found = fetcher("Qwen/Qwen3-8B").state()
     assert found.status == "missing"
     assert "hf://ORG/NAME" in found.fix
+
+
+def test_a_web_page_saved_under_a_weights_name_is_not_complete(fetcher, tmp_path):
+    folder = write(tmp_path / "saved", FILES | {SECOND: b"\n<!DOCTYPE html>\n<html>Sign in</html>"})
+    assert f"{SECOND} is a web page" in fetcher(str(folder)).state().reason

@@ -1,7 +1,6 @@
 """The weights, and the disk space for them and for the image."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +12,7 @@ from builder.check.workload import GIB
 from builder.documents import format_size
 from builder.hardware.probe import MIB
 from builder.recipe.source import parse_source
+from builder.weights.disk import free_space, nearest_existing
 
 # An image's size is not known until it is pulled, so these are allowances.
 _ACCELERATOR_IMAGE = 30 * GIB
@@ -41,11 +41,11 @@ def disk_for_weights(subject: Subject) -> Iterator[Finding]:
     kind, state = "disk-full", subject.host.weights
     if state is None or state.complete or _is_local(subject):
         return
-    need, free = _still_to_fetch(subject), _free(_nearest(state.folder))
+    need, free = _still_to_fetch(subject), free_space(state.folder)
     if free is None:
         yield Finding(kind, "unknown", f"the disk of {state.folder} could not be measured")
         return
-    has = f"{_nearest(state.folder)} has {format_size(free)} free"
+    has = f"{nearest_existing(state.folder)} has {format_size(free)} free"
     if need is None:
         yield Finding(kind, "unknown", f"the size of the weights is not known; {has}")
         return
@@ -65,7 +65,7 @@ def disk_for_image(subject: Subject) -> Iterator[Finding]:
     data_root = str((host.engine or {}).get("DockerRootDir") or "")
     places = [host.probe.locate(data_root), Path(data_root)] if data_root else []
     folder = next((place for place in places if os.path.exists(place)), None)
-    free = _free(folder) if folder and not host.is_virtual else None
+    free = free_space(folder) if folder and not host.is_virtual else None
     if folder is None or free is None:
         yield Finding(kind, "unknown", "the engine's disk could not be measured")
         return
@@ -75,7 +75,7 @@ def disk_for_image(subject: Subject) -> Iterator[Finding]:
         allowance = _CPU_IMAGE if subject.launch.hardware is None else _ACCELERATOR_IMAGE
         has += f"; allow {format_size(allowance)} for the image"
         state = host.weights
-        if state and not _is_local(subject) and _is_same_disk(folder, _nearest(state.folder)):
+        if state and not _is_local(subject) and _is_same_disk(folder, state.folder):
             coming = 0 if state.complete else _still_to_fetch(subject) or 0
             allowance += coming
             has += f", beside {format_size(coming)} of weights" if coming else ""
@@ -105,20 +105,8 @@ def _still_to_fetch(subject: Subject) -> int | None:
     return max(0, whole - here)
 
 
-def _nearest(path: Path) -> Path:
-    return next(place for place in (path, *path.absolute().parents) if os.path.exists(place))
-
-
-def _free(folder: Path) -> int | None:
-    try:
-        usage = shutil.disk_usage(folder)
-    except OSError:
-        return None
-    return usage.free if usage.total else None  # some network file systems report no size
-
-
 def _is_same_disk(one: Path, other: Path) -> bool:
-    return one.stat().st_dev == other.stat().st_dev
+    return one.stat().st_dev == nearest_existing(other).stat().st_dev
 
 
 RULES = (weights, disk_for_weights, disk_for_image)

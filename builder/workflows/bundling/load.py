@@ -1,9 +1,9 @@
 """`imgkit load`: verify, find every obstacle, and only then change anything."""
 
-import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -16,9 +16,11 @@ from builder.documents.reading import display_path
 from builder.documents.writing import replacing
 from builder.engine.connection import Engine, connect
 from builder.engine.images import find_image
-from builder.errors import HostError, InputError
+from builder.errors import HostError, InputError, WorkError
 from builder.image.plan import BASE_ID_LABEL
 from builder.reporting import SILENT, Reporter
+from builder.weights.disk import free_space, nearest_existing
+from builder.weights.folder import partial_bytes
 from builder.weights.manifest import Manifest
 from builder.workflows.build import using
 from builder.workflows.bundling.adoption import Adoption, adopt, plan_adoption, stage_project
@@ -74,7 +76,8 @@ def load_bundle(
         exclusively(workspace, f"loading into {root}", reporter),
         tempfile.TemporaryDirectory(prefix="imgkit-load-") as stage,
     ):
-        stage_project(bundle, Path(stage))
+        with _writing_to(Path(stage)):
+            stage_project(bundle, Path(stage))
         plan = _plan(workspace, Workspace(stage, workspace.environ), bundle, on_conflict, reporter)
         if plan.conflicts and on_conflict == "refuse":
             raise InputError(
@@ -93,8 +96,10 @@ def load_bundle(
             with replacing(target) as file:
                 file.writelines(bundle.chunks(name))
         for arrival in plan.arrivals:
-            unpack_model(bundle, arrival, reporter)
-        adopt(workspace, Path(stage), plan.adoptions, reporter)
+            with _writing_to(arrival.folder):
+                unpack_model(bundle, arrival, reporter)
+        with _writing_to(root):
+            adopt(workspace, Path(stage), plan.adoptions, reporter)
     after = Workspace(root, workspace.environ)
     if bundle.index.kind == "wheels":
         _advise_on_wheels(after, reporter)
@@ -102,6 +107,19 @@ def load_bundle(
         _settle(after, bundle, recipe, plan.model_folders.get(recipe.name), engine, reporter)
         for recipe in bundle.index.recipes
     ]
+
+
+@contextmanager
+def _writing_to(folder: Path) -> Iterator[None]:
+    """A full disk's own error names no file."""
+    try:
+        yield
+    except OSError as error:
+        raise WorkError(
+            f"cannot write it: {error.strerror or error}",
+            where=error.filename2 or error.filename or folder,
+            fix="check its space and permissions, and load again; what has arrived is kept",
+        ) from None
 
 
 def _manifests(bundle: Bundle) -> dict[str, Manifest]:
@@ -154,9 +172,11 @@ def _wheels_folder(workspace: Workspace) -> Path:
 
 def _require_space(bundle: Bundle, plan: _Plan) -> None:
     sizes = [(each.folder, sum(file.size for file in each.wanted)) for each in plan.arrivals]
+    # What an interrupted load left unfinished is removed before anything is written.
+    sizes += [(each.folder, -partial_bytes(each.folder)) for each in plan.arrivals]
     sizes += [(target.parent, bundle.members[name].size) for name, target in plan.wheels.items()]
     for folder, needed in _by_disk(sizes).items():
-        if needed > (free := shutil.disk_usage(folder).free):
+        if (free := free_space(folder)) is not None and needed > free:
             raise HostError(
                 f"the bundle needs {format_size(needed)} here, and {format_size(free)} is free",
                 where=folder,
@@ -168,7 +188,7 @@ def _by_disk(sizes: Iterable[tuple[Path, int]]) -> Mapping[Path, int]:
     disks: dict[int, Path] = {}
     totals: Counter[Path] = Counter()
     for folder, size in sizes:
-        existing = next(each for each in (folder, *folder.parents) if each.exists())
+        existing = nearest_existing(folder)
         totals[disks.setdefault(existing.stat().st_dev, existing)] += size
     return totals
 

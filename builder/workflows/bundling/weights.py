@@ -18,7 +18,7 @@ from builder.weights import manifest as manifests
 from builder.weights.checksums import read_chunks
 from builder.weights.folder import locked
 from builder.weights.manifest import MANIFEST, FileRecord, Manifest, read_manifest
-from builder.weights.names import is_safe
+from builder.weights.names import RECORDS, is_safe
 from builder.weights.store import RemoteFile
 from builder.workflows.fetch import fetch_model, repair_advice
 from builder.workflows.workspace import Workspace
@@ -137,8 +137,9 @@ def compare(
         conflict = f"{folder} holds other files by the same names"
     if present:
         is_recorded = present == manifest and not (folder / manifests.DAMAGE_NOTE).exists()
-    else:
-        is_recorded = parse_source(weights.source).scheme == "local"  # which needs no record
+    else:  # a local folder needs no record, unless an unfinished load has begun one
+        is_local = parse_source(weights.source).scheme == "local"
+        is_recorded = is_local and not (folder / RECORDS).exists()
     return Arrival(weights, manifest, folder, wanted, conflict, is_recorded and not wanted)
 
 
@@ -162,7 +163,8 @@ def unpack_model(bundle: Bundle, arrival: Arrival, reporter: Reporter) -> None:
         folder.remove_all_but({file.path for file in arrival.manifest.files})
         for record in arrival.wanted:
             file = RemoteFile(record.path, record.size, record.store_id)
-            if folder.existing(file) and record.path not in folder.known:
+            is_foreign = record.path not in folder.known
+            if folder.existing(file) and (is_foreign or folder.is_edited(record.path)):
                 reporter.note(f"Kept the old {record.path} as {folder.set_aside(record.path)}")
             with folder.partial(file).open("wb") as output:
                 output.writelines(bundle.chunks(f"{inside}/{record.path}", advance))

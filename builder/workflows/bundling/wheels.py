@@ -40,6 +40,7 @@ _LOGS = "/var/tmp/imgkit-pip"
 _COLLECTED = "/var/tmp/imgkit-wheels"
 _SITE = f"{HOME}/site"
 _BY_URL = re.compile(r"^(?!\s*#)(?:\s*(?:-e\s+|[\w.\[\],-]+\s*@\s*))?(?!file:)[a-z+]+://\S+", re.M)
+_LOGIN_OR_QUERY = re.compile(r"(?<=://)[^/]*@|\?.*")  # either may hold a token
 _LINES_SHOWN = 25
 
 
@@ -84,8 +85,9 @@ def warn_of_gaps(recipe: Recipe, reporter: Reporter) -> None:
         if step.pip:
             listed = "\n".join([*step.pip.packages, *_lists(step.pip, recipe)])
             for requirement in _BY_URL.findall(listed):
+                shown = _LOGIN_OR_QUERY.sub("", requirement).strip()
                 reporter.warn(
-                    f"{where}: pip fetches '{requirement.strip()}' by its address, so it is not "
+                    f"{where}: pip fetches '{shown}' by its address, so it is not "
                     "carried; use a source step"
                 )
 
