@@ -13,7 +13,7 @@ from builder.documents.reading import display_path
 from builder.errors import InputError
 
 _LANGUAGE_MODEL_KEYS = ("text_config", "llm_config", "language_config")
-_LARGEST = 10**12
+LARGEST = 10**12
 
 
 class Config(Struct, frozen=True):
@@ -36,8 +36,8 @@ class Config(Struct, frozen=True):
             number = float(str(value))
         except ValueError:
             number = math.nan
-        if not least <= number <= _LARGEST:
-            raise self._bad(keys, f"a number from {least:g} to {_LARGEST:.0e}")
+        if not least <= number <= LARGEST:
+            raise self._bad(keys, f"a number from {least:g} to {LARGEST:.0e}")
         return number
 
     def flag(self, *keys: str) -> bool | None:

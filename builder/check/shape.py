@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from builder.check.config import Config
+from builder.check.config import LARGEST, Config
 from builder.check.quantization import Quantization, read_quantization
 
 _LAYERS = ("num_hidden_layers", "n_layer", "n_layers", "num_layers")
@@ -10,6 +10,7 @@ _HIDDEN = ("hidden_size", "n_embd", "n_embed", "d_model")
 _HEADS = ("num_attention_heads", "n_head", "n_heads")
 _KV_HEADS = ("num_key_value_heads", "num_kv_heads", "n_head_kv", "multi_query_group_num")
 _INTERMEDIATE = ("intermediate_size", "ffn_hidden_size", "ffn_dim", "n_inner")
+_EXPERTS = ("num_experts", "n_routed_experts", "num_local_experts")
 _VOCAB = ("vocab_size", "padded_vocab_size")
 _POSITIONS = (
     "max_position_embeddings", "n_positions", "max_seq_len", "seq_length", "model_max_length",
@@ -96,6 +97,8 @@ def describe(outer: Config) -> ModelFacts:
     if family not in _TWO_MATRIX_MLP and not config.count("moe_intermediate_size", least=0):
         needed.append(_INTERMEDIATE)
     missing = tuple(keys[0] for keys in needed if config.count(*keys) is None)
+    if config.count(*_EXPERTS, least=0) is None and _mentions_experts(config):
+        missing += _EXPERTS[:1]
     return ModelFacts(
         where=config.where,
         family=family,
@@ -108,6 +111,12 @@ def describe(outer: Config) -> ModelFacts:
         shape=_shape(config, family, kv_heads) if kv_heads and not missing else None,
         missing=missing,
     )
+
+
+def _mentions_experts(config: Config) -> bool:
+    """Sized as a dense model, a mixture would come out many times too small."""
+    stated = {**config.values, **config.section("ffn_config").values}
+    return any(value and ("expert" in key or "moe_" in key) for key, value in stated.items())
 
 
 def _family(config: Config) -> str:
@@ -126,7 +135,7 @@ def _context(config: Config) -> int | None:
     if positions is None:
         return None
     if kind not in ("llama3", "longrope", "su"):  # these state their scaled length already
-        positions = max(1, int(positions * (rope.number("factor") or 1)))
+        positions = max(1, min(LARGEST, int(positions * (rope.number("factor") or 1))))
     return max(positions, config.count("model_max_length") or 0)
 
 
@@ -156,7 +165,7 @@ def _shape(config: Config, family: str, kv_heads: int) -> Shape:
 
 
 def _experts(config: Config, layers: int, intermediate: int) -> Experts | None:
-    count = config.count("num_experts", "n_routed_experts", "num_local_experts", least=0)
+    count = config.count(*_EXPERTS, least=0)
     if not count:
         return None
     width = config.count("moe_intermediate_size", least=0) or intermediate

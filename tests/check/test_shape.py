@@ -96,6 +96,11 @@ def test_rope_scaling_sets_the_context(scaling, context):
     assert facts(models.QWEN3_8B | {"rope_scaling": scaling}).context == context
 
 
+def test_a_scaled_context_stays_within_what_a_config_may_state():
+    keys = {"max_position_embeddings": 10**12, "rope_scaling": {"factor": 10**12}}
+    assert facts(models.QWEN_7B | keys).context == 10**12
+
+
 def test_a_nested_language_model_is_found_and_the_vision_tower_counted():
     outer = {
         "architectures": ["LlavaForConditionalGeneration"],
@@ -120,6 +125,27 @@ def test_a_partial_config_gives_what_it_has():
     model = facts({"num_attention_heads": 40, "intermediate_size": [1, 2]})
     assert (model.heads, model.shape) == (40, None)
     assert model.missing == ("num_hidden_layers", "hidden_size", "vocab_size", "intermediate_size")
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"moe_num_experts": 64, "moe_k": 8},
+        {"num_experts": [64] * 28},
+        {"ffn_config": {"moe_num_experts": 16}},
+        {"moe_intermediate_size": 1536},
+    ],
+)
+def test_experts_that_cannot_be_counted_are_not_taken_for_a_dense_model(keys):
+    model = facts(models.QWEN_7B | keys)
+    assert (model.shape, model.missing) == (None, ("num_experts",))
+
+
+@pytest.mark.parametrize(
+    "keys", [{"num_experts": None, "use_moe": False}, {"num_local_experts": 0, "moe_topk": 2}]
+)
+def test_a_dense_model_may_say_that_it_has_no_experts(keys):
+    assert facts(models.QWEN_7B | keys).shape == facts(models.QWEN_7B).shape
 
 
 @pytest.mark.parametrize("value", [0, -4, 2.5, "many", True, {}, float("nan"), 10**400])
