@@ -15,7 +15,7 @@ _SECRETS = tuple(
         r"(://)[^/@\s:]{16,}(?=@)",
         r"(\bBearer +|\bAuthorization\W{1,4}(?:Basic|token) +)[\w.~+/=-]{8,}",
         rf"(--[\w-]{{0,40}}{_SECRET_NAME}(?:['\"], | +))(?!-){_VALUE}",
-        rf"({_SECRET_NAME}=)(?!None\b){_VALUE}",
+        rf"({_SECRET_NAME}(?:=| = ))(?!None\b){_VALUE}",
         rf"((?:[_-]{_SECRET_NAME}|apikey|password|['\"](?:token|secret))\\?['\"]? ?: *)"
         rf"(?!None\b){_VALUE}",
         r"(\blogin\b.{0,80}? -p +)\S+",

@@ -132,7 +132,8 @@ def _find_header(
     wanted = {plain_name(column) for column in columns}
     for number, line in enumerate(islice(lines, _TITLE_LINES), start=1):
         delimiter = max(",;\t|", key=line.count)
-        cells = next(csv.reader([line[:_CHUNK]], delimiter=delimiter, skipinitialspace=True), [])
+        text = line[:_CHUNK].replace("\0", "")  # before Python 3.11, csv raises at a NUL
+        cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
         if wanted.intersection(map(plain_name, cells)):
             return number, delimiter, cells
     raise InputError(

@@ -23,6 +23,8 @@ SECRET = "s3cr3tV4lue" * 3
         "VLLM_API_KEY={}",
         "HF_TOKEN: {}",
         "AWS_SECRET_ACCESS_KEY={}",
+        "aws_secret_access_key = {}",
+        "client.api_key = '{}'",
         "Authorization: Bearer {}",
         "'Authorization': 'Basic {}'",
         "https://s3.example/k?X-Amz-Signature={}&x=1",

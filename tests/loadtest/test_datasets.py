@@ -95,11 +95,12 @@ def test_a_draw_is_seeded_and_covers_the_whole_file(draw):
         ("[" * 5000, ":1", "too deep"),
         ('[{"question": "a"}]', "", "no record holds a prompt"),
         ("", "", "neither JSON nor a table"),
+        ("prompts.tar\0\0\0", "", "neither JSON nor a table"),
         ('chapter\none\n"two\nthree\n', ":3", "never closed"),
         ("chapter,summary_text\none, two,three\n", ":2", "3 cells under 2 headings"),
         ("chapter\n第一章".encode("gbk"), "", "not UTF-8"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_bad_file_is_named_with_its_line(draw, content, line, message):
     with pytest.raises(InputError, match=message) as caught:
