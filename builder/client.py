@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from builder.errors import WorkError
+from builder.errors import InputError, WorkError
 
 Transport = Callable[[str, Mapping[str, Any] | None], tuple[int, Iterator[str]]]
 """Sends a GET, or a POST if there is a body. Gives the status and the reply's lines."""
@@ -28,6 +28,10 @@ class Refused(WorkError):
 
 def http_transport(url: str, api_key: str | None) -> Transport:
     """Straight to the server: a proxy named in the environment is for the internet."""
+    if api_key and not api_key.strip().isprintable():
+        raise InputError(
+            "the API key holds a line break or a control character", fix="export it as one line"
+        )
 
     def send(path: str, body: Mapping[str, Any] | None) -> tuple[int, Iterator[str]]:
         timeout = 10 if body is None else REPLY_TIMEOUT
@@ -77,7 +81,7 @@ def first_token(transport: Transport, model: str) -> str:
     settings = {"model": model, "max_tokens": 1, "temperature": 0}
     path, status, lines = _ask(transport, "Hello", settings)
     reply = _parsed(path, "\n".join(lines))
-    generated = (reply.get("usage") or {}).get("completion_tokens")
+    generated = _map(reply.get("usage")).get("completion_tokens")
     if not (generated or _text(reply)):
         raise Refused(path, status, "the reply holds no token")
     return path
@@ -128,10 +132,15 @@ def _parsed(path: str, text: str) -> dict[str, Any]:
 
 
 def _text(reply: Mapping[str, Any]) -> str:
-    choice: dict[str, Any] = next(iter(reply.get("choices") or ()), {})
-    message = choice.get("delta") or choice.get("message") or {}
+    choices = reply.get("choices")
+    choice = _map(choices[0]) if choices and isinstance(choices, list) else {}
+    message = _map(choice.get("delta") or choice.get("message"))
     pieces = (message.get("reasoning_content"), message.get("content"), choice.get("text"))
     return "".join(piece for piece in pieces if isinstance(piece, str))
+
+
+def _map(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
 
 
 def _error_text(reply: str) -> str:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from builder.documents import LocalPath, load
+from builder.errors import InputError
 from builder.recipe.values import Name, Word
 
 FILE_NAME = "imgkit.yaml"
@@ -43,7 +44,7 @@ def load_site(root: Path, environ: Mapping[str, str]) -> Site:
     home = Path(environ.get("HOME") or os.path.expanduser("~"))
     config = Path(environ.get("XDG_CONFIG_HOME") or home / ".config")
     candidates = (root / FILE_NAME, config / "imgkit" / FILE_NAME)
-    site = next((load(path, Site) for path in candidates if path.exists()), Site())
+    site = next((load(path, Site) for path in candidates if _is_there(path)), Site())
     certificates = environ.get("PIP_CERT") or environ.get("SSL_CERT_FILE")
     return replace(
         site,
@@ -51,6 +52,12 @@ def load_site(root: Path, environ: Mapping[str, str]) -> Site:
         pip=replace(site.pip, index_url=site.pip.index_url or environ.get("PIP_INDEX_URL") or None),
         ca_bundle=site.ca_bundle or (Path(os.path.abspath(certificates)) if certificates else None),
     )
+
+
+def _is_there(path: Path) -> bool:
+    if not path.exists() and (misnamed := path.with_suffix(".yml")).exists():
+        raise InputError("this file is not read", where=misnamed, fix=f"rename it to {FILE_NAME}")
+    return path.exists()
 
 
 def mirrored(address: str, mirrors: Mapping[str, str]) -> str:

@@ -7,6 +7,7 @@ import click
 from builder import client
 from builder.cli.console import emit
 from builder.cli.options import name_argument, pass_workspace
+from builder.documents.reading import decode_text
 from builder.workflows.containers import running_server
 from builder.workflows.workspace import Workspace
 
@@ -26,7 +27,7 @@ def chat(
 ) -> None:
     """Ask a running server, and stream its answer. A PROMPT of - is read from standard input."""
     server = running_server(workspace, reference)
-    text = sys.stdin.read() if prompt == "-" else prompt
+    text = decode_text(sys.stdin.buffer.read(), "standard input") if prompt == "-" else prompt
     model = server.model or client.first_model(server.transport)
     for piece in client.chat(
         server.transport, model, text, max_tokens=max_tokens, temperature=temperature

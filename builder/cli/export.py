@@ -79,9 +79,9 @@ def export(
     written = export_recipe(format, recipe, workspace.image(recipe), site, options, cluster)
 
     console = Console()
-    if output:
+    if output and str(output) != "-":
         write_atomically(output, written.text.encode(errors="surrogateescape"))
-        if format == "script":
+        if format == "script" and output.is_file():
             mode = output.stat().st_mode
             output.chmod(mode | (mode & 0o444) >> 2)
         console.note(f"Wrote {output}")

@@ -76,6 +76,8 @@ class _Commands(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in _MODULES and not args[0].startswith("-") and not ctx.resilient_parsing:
             raise InputError(f"unknown command '{args[0]}'", fix=suggest(args[0], _MODULES))
+        # click drops the `--`, and then cannot tell a server's argument from a stray word.
+        ctx.meta["after_dashes"] = args[args.index("--") + 1 :] if "--" in args else []
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

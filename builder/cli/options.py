@@ -129,9 +129,21 @@ def _parse_launch_flags(
 ) -> LaunchOptions:
     from builder.launch.nodes import parse_node
 
+    _refuse_stray_words(args)
     chosen = parse_devices(devices)
     address = LOOPBACK if bind in (None, "localhost") else _ip_address(bind or "")
     return LaunchOptions(address, port, chosen, hardware, tuple(map(parse_node, nodes)), args)
+
+
+def _refuse_stray_words(args: tuple[str, ...]) -> None:
+    if len(args) > len(click.get_current_context().meta["after_dashes"]):
+        key, equals, _ = args[0].partition("=")
+        raise InputError(
+            f"unexpected argument '{key}{equals and '=…'}'",
+            fix=f"write --set {key}=VALUE"
+            if equals
+            else "name one recipe, and put the server's arguments after --",
+        )
 
 
 def parse_devices(text: str | None) -> Selection | None:

@@ -76,6 +76,7 @@ def mismatch(node: Node, key: str, expected: str, fix: str = "") -> InputError:
 
 
 def _without_password(text: str) -> str:
+    text = re.sub(r"(KEY|TOKEN|SECRET|PASSWORD)(=|: ).+", r"\1\2***", text)
     return re.sub(r"(://[^/@:]*):[^/]*@", r"\1:***@", text)
 
 

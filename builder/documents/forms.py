@@ -42,11 +42,19 @@ def local_path(text: str, start: Path) -> Path:
     return Path(os.path.abspath(start / os.path.expanduser(text)))
 
 
+def stated_path(text: str, node: Node, key: str) -> Path:
+    """The path that `node` gives as `text`."""
+    if re.match(r"\$[\w{(]", text):
+        fix = "variables are not expanded here: write the path out, or start it with ~ or ./"
+        raise mismatch(node, key, "a path", fix)
+    return local_path(text, node.at.folder)
+
+
 def _read_path(node: Node, key: str) -> Path:
     text = scalar_text(node, key, "a path")
     if not text:
         raise mismatch(node, key, "a path")
-    return local_path(text, node.at.folder)
+    return stated_path(text, node, key)
 
 
 Size = Annotated[int, Form(_read_size, {"type": ["string", "integer"]})]

@@ -47,6 +47,10 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
             where=display_path(path),
             fix="check that this is the file you meant",
         )
+    return decode_text(data, display_path(path))
+
+
+def decode_text(data: bytes, source: str) -> str:
     encoding = _encoding(data)
     try:
         text = data.decode(encoding)
@@ -54,7 +58,7 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(
             f"this is not {encoding.removesuffix('-sig').upper()} text",
-            where=f"{display_path(path)}:{line}",
+            where=f"{source}:{line}",
             fix="save the file as UTF-8 (from GBK: iconv -f GBK -t UTF-8)",
         ) from None
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 import yaml
 
-from builder.errors import WorkError
+from builder.errors import InputError, WorkError
 
 _PLAIN_WORD = re.compile(r"[A-Za-z/_][A-Za-z0-9_./-]*")
 _RETYPED_WORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
@@ -38,6 +38,8 @@ def dump_yaml(data: object) -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only if the block finishes."""
+    if _is_stream(path):
+        raise InputError("this is a pipe or a device", where=path, fix="name a file")
     partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -54,5 +56,13 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    with replacing(path) as file:
+    """A link is written through, and a pipe or a device, such as /dev/stdout, is written to."""
+    if _is_stream(path):
+        path.write_bytes(data)
+        return
+    with replacing(Path(os.path.realpath(path)) if os.path.islink(path) else path) as file:
         file.write(data)
+
+
+def _is_stream(path: Path) -> bool:
+    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))

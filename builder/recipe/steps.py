@@ -7,7 +7,7 @@ from msgspec import Meta, Struct, field
 
 from builder.documents import Form, LocalPath, Node
 from builder.documents.decoding import scalar_text
-from builder.documents.forms import local_path
+from builder.documents.forms import stated_path
 from builder.errors import InputError
 from builder.project import inside_file
 from builder.recipe.values import Commit, ImagePath, Line, Name, Sha256, Url, Variable
@@ -30,7 +30,7 @@ def _read_copy_source(node: Node, key: str) -> Path:
     text = scalar_text(node, key, "a path")
     if text.startswith("imgkit://"):
         return inside_file(text.removeprefix("imgkit://"), node.at)
-    return local_path(text, node.at.folder)
+    return stated_path(text, node, key)
 
 
 CopySource = Annotated[Path, Form(_read_copy_source, {"type": "string"})]

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from builder.documents import Form, Mapping, Node, Scalar, Sequence, decode
 from builder.documents.decoding import mismatch, scalar_text
-from builder.documents.forms import local_path
+from builder.documents.forms import stated_path
 from builder.documents.nodes import to_json
 from builder.errors import InputError
 
@@ -36,14 +36,14 @@ Selection = int | tuple[int, ...] | Literal["all"]
 
 def parse_selection(text: str) -> Selection | None:
     """`all`, a count (`4`), or ids (`0,2`, `4-7`, and `3,` for one)."""
-    text = text.replace(" ", "")
+    text = ",".join("-".join(map(str.strip, part.split("-"))) for part in text.split(","))
     if text == "all":
         return "all"
     if re.fullmatch(r"[1-9][0-9]{0,3}", text):
         return int(text)
     ids: list[int] = []
     for part in text.removesuffix(",").split(","):
-        found = re.fullmatch(r"([0-9]{1,4})(?:-([0-9]{1,4}))?", part)
+        found = re.fullmatch(r"(0|[1-9][0-9]{0,3})(?:-(0|[1-9][0-9]{0,3}))?", part)
         if found is None or int(found[2] or found[1]) < int(found[1]):
             return None
         ids += range(int(found[1]), int(found[2] or found[1]) + 1)
@@ -125,7 +125,7 @@ def _read_mount(node: Node, key: str) -> Mount:
             raise mismatch(node, key, "SOURCE:/TARGET or SOURCE:/TARGET:ro", fix)
         keys = _MountKeys(found[1], found[2], found[3] == "ro")
     is_volume = re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", keys.source)
-    source = keys.source if is_volume else str(local_path(keys.source, node.at.folder))
+    source = keys.source if is_volume else str(stated_path(keys.source, node, key))
     return Mount(source, keys.target, keys.read_only)
 
 
@@ -148,7 +148,7 @@ def _read_model_source(node: Node, key: str) -> str:
 
     text = scalar_text(node, key)
     is_remote = re.match(r"[A-Za-z][A-Za-z0-9+]+:/", text)
-    source = text if is_remote else str(local_path(text, node.at.folder))
+    source = text if is_remote else str(stated_path(text, node, key))
     try:
         parse_source(source)
     except InputError as error:

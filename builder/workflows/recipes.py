@@ -53,6 +53,7 @@ def validate(workspace: Workspace, recipe: Recipe) -> None:
     if recipe.abstract:
         workspace.identity(recipe)
     else:
+        workspace.build_plan(recipe)  # only this reads the site's CA, wheels and mirrors
         launch = workspace.launch(recipe)
         for name in recipe.tasks:
             check_task(launch, name)

@@ -6,12 +6,12 @@ from collections.abc import Callable, Collection, Sequence
 from msgspec import Struct
 
 from builder.check.findings import Finding
-from builder.engine import creation
+from builder.engine import containers, creation
 from builder.engine.connection import Engine, connect
 from builder.engine.images import find_image
 from builder.errors import HostError, WorkError
 from builder.hardware.detect import detect
-from builder.launch.plan import Launch, LaunchPlan
+from builder.launch.plan import RECIPE_LABEL, Launch, LaunchPlan
 from builder.launch.secrets import exposure, require_secrets
 from builder.reporting import SILENT, Reporter
 from builder.workflows import remote
@@ -189,6 +189,8 @@ def _wait(
     probe = Probe(server, endpoint)
 
     def is_over() -> bool:
+        if not supervisor.instances and not probe.done.wait(0.5):
+            _require_alive(head)
         return probe.done.is_set() or time.monotonic() - started > endpoint.start_timeout
 
     try:
@@ -217,6 +219,16 @@ def _wait(
     ready = Ready(server.url, probe.path, server.model, key_variable, time.monotonic() - started)
     events.on_ready(ready)
     return ready
+
+
+def _require_alive(head: Instance) -> None:
+    """For a container that another `run` started, whose end no stream of ours would show."""
+    now = containers.inspect(head.engine, head.container.id)
+    if now is None or not now.is_running:
+        raise WorkError(
+            f"{head.container.name} ended before it was ready",
+            fix=f"see why with `imgkit diagnose {head.container.labels[RECIPE_LABEL]}`",
+        )
 
 
 def _stay(launch: Launch, supervisor: Supervisor, events: RunEvents, reporter: Reporter) -> None:

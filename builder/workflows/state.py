@@ -25,7 +25,10 @@ def redactor(secrets: Iterable[str]) -> Callable[[str], str]:
     values: set[str] = set()
     for secret in secrets:
         login = re.match(r"[^/]*//(?:[^/@:]*:)?([^/]+)@", secret)
-        values |= {login[1], unquote(login[1])} if login else {secret}
+        # A log is read by the line, so a secret of several lines is hidden line by line.
+        values.update(
+            (login[1], unquote(login[1])) if login else map(str.strip, secret.splitlines())
+        )
     longest_first = sorted((v for v in values if len(v) >= _SHORTEST_SECRET), key=len, reverse=True)
 
     def redact(line: str) -> str:

@@ -132,6 +132,19 @@ def test_two_launches_at_once_start_one_container(imgkit, web):
     assert len(left_behind(imgkit)) == 1
 
 
+def test_a_second_launch_sees_the_first_ones_container_die(imgkit, web):
+    run = ("run", web, "--set", "serve.command=[sleep, 60]", "--set", "serve.start_timeout=30")
+    with imgkit.spawn(*run) as first:
+        until(first.stderr, "Waiting for an answer")
+        with imgkit.spawn(*run) as second:
+            until(second.stderr, "Waiting for an answer")
+            docker("kill", f"imgkit-{web}")
+            assert "ended before it was ready" in second.stderr.read()
+        first.stderr.read()
+    assert (first.returncode, second.returncode) == (1, 1)
+    assert not left_behind(imgkit)
+
+
 def test_a_lost_engine_is_named_and_the_next_run_works(imgkit, web):
     with Relay() as relay, imgkit.spawn("run", web, env={"DOCKER_HOST": relay.url}) as child:
         until(child.stderr, "cannot be reached from here")

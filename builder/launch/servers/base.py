@@ -19,6 +19,7 @@ _SET_ELSEWHERE = {
     "tensor-parallel-size": "use 'serve.tensor_parallel'",
     "pipeline-parallel-size": "use 'serve.pipeline_parallel'",
 }
+_SHORT_FLAGS = {"-tp": "--tensor-parallel-size", "-pp": "--pipeline-parallel-size"}
 
 
 class Serving(Struct, frozen=True, kw_only=True):
@@ -68,11 +69,13 @@ def flags(args: Arguments) -> tuple[str, ...]:
 
 def openai_flags(serving: Serving) -> tuple[str, ...]:
     """The flags that vLLM names, and that our own servers take too."""
+    given = {word.partition("=")[0].replace("_", "-") for word in serving.extra_args}
+    given |= {flag for short, flag in _SHORT_FLAGS.items() if short in given}
     for name, fix in _SET_ELSEWHERE.items():
         if serving.args.get(name):
             where = serving.recipe.where(f"serve.args.{name}")
             raise InputError(f"imgkit sets '--{name}' itself", where=where, fix=fix)
-        if any(word.partition("=")[0] == f"--{name}" for word in serving.extra_args):
+        if f"--{name}" in given:
             raise InputError(f"imgkit sets '--{name}' itself", fix=fix)
     return flags(
         {
