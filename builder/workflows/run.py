@@ -75,6 +75,11 @@ def run(
                 reporter.warn(warning)
             if running:
                 _require_same(launch, running)
+                if launch.plans[0].endpoint is None and not detach:
+                    raise WorkError(
+                        f"{launch.plans[0].name} is still running",
+                        fix=f"see `imgkit logs {launch.recipe.name} --follow`, or stop it",
+                    )
                 reporter.note(f"{launch.recipe.name} is already running")
             else:
                 if launch.plans[0].node:

@@ -184,3 +184,11 @@ def test_with_no_accelerator_run_prints_its_line_and_builds_nothing(imgkit, name
     assert result.stdout.startswith("docker run")
     assert "[device-missing]" in result.stderr
     assert "Pulling" not in result.stderr
+
+
+def test_a_job_that_is_still_running_is_not_a_success(imgkit, write_recipe):
+    name = write_recipe(serve={"command": ["sleep", "60"]})
+    imgkit("run", name, "--detach")
+    assert "already running" in imgkit("run", name, "--detach").stderr
+    assert "is still running" in imgkit("run", name, code=1).stderr
+    assert len(left_behind(imgkit)) == 1
