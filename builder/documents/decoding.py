@@ -13,6 +13,7 @@ from msgspec import Struct
 from builder.documents.nodes import Mapping, Node, Scalar, Sequence, find, is_null
 from builder.documents.reading import read_yaml
 from builder.errors import InputError, suggest
+from builder.urls import without_passwords
 
 T = TypeVar("T")
 
@@ -66,7 +67,7 @@ def scalar_text(node: Node, key: str, expected: str = "text") -> str:
 
 def mismatch(node: Node, key: str, expected: str, fix: str = "") -> InputError:
     if isinstance(node, Scalar):
-        found = "empty" if is_null(node) else f"'{_without_password(node.text)[:80]}'"
+        found = "empty" if is_null(node) else f"'{_without_secrets(node.text)[:80]}'"
     else:
         found = "a map" if isinstance(node, Mapping) else "a list"
         if expected == "text":
@@ -75,9 +76,9 @@ def mismatch(node: Node, key: str, expected: str, fix: str = "") -> InputError:
     return InputError(f"{subject} must be {expected}, not {found}", where=node.at, fix=fix)
 
 
-def _without_password(text: str) -> str:
+def _without_secrets(text: str) -> str:
     text = re.sub(r"(KEY|TOKEN|SECRET|PASSWORD)(=|: ).+", r"\1\2***", text)
-    return re.sub(r"(://[^/@:]*):[^/]*@", r"\1:***@", text)
+    return without_passwords(text)
 
 
 def union_members(kind: Any) -> tuple[Any, ...]:

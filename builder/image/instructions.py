@@ -13,8 +13,8 @@ from builder.image.quoting import shell_word, shell_words
 from builder.image.supply import Supply
 from builder.project import Project, inside_file
 from builder.recipe.schema import Image
-from builder.recipe.secrets import URL_TOKEN
 from builder.recipe.steps import Copy, Pip, Source, Step
+from builder.urls import holds_secret
 
 HOME = "/opt/imgkit"
 
@@ -164,7 +164,7 @@ def pip_list(path: Path, where: Location) -> str:
         )
     text = read_text(path)
     for number, line in enumerate(text.split("\n"), 1):
-        if re.search(r"://[^/@\s]*:[^/@\s]*@", line) or URL_TOKEN.search(line):
+        if holds_secret(line):
             raise InputError(
                 "this URL holds a password, which would stay in the image",
                 where=f"{path}:{number}",

@@ -8,6 +8,7 @@ from builder.errors import InputError
 from builder.image import quoting
 from builder.image.context import Entry, gather
 from builder.site import Site, mirrored
+from builder.urls import has_login, holds_secret
 
 INDEX_SECRET = "pip_index_url"
 
@@ -17,10 +18,6 @@ _WHEELS = f"{_FOLDER}/wheels"
 _CA_VARIABLES = (
     "PIP_CERT", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO",
 )  # fmt: skip
-
-
-def has_login(url: str | None) -> bool:
-    return bool(url and re.match(r"[^/]*//[^/]*@", url))
 
 
 class Supply:
@@ -89,7 +86,9 @@ class Supply:
 
     def url(self, url: str) -> str:
         moved = mirrored(url, self._site.mirrors)
-        if moved != url and re.match(r"https?://[^/]*@|[^/]*//[^/]*:[^/]*@", moved):
+        if moved != url and (
+            holds_secret(moved) or (moved.startswith("http") and has_login(moved))
+        ):
             raise InputError(
                 f"the site's mirror for {url} has a login, which would stay in the image's history",
                 fix="use a mirror that needs none, or put the download in 'pip.find_links'",

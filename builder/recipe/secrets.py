@@ -7,6 +7,7 @@ from builder.documents import Mapping, Node, Scalar
 from builder.documents.nodes import is_null
 from builder.errors import InputError
 from builder.recipe.schema import Recipe
+from builder.urls import holds_secret
 
 SECRET_FLAGS = ("api-key", "hf-token")
 KEY_ADVICE = "export it instead: VLLM_API_KEY for vLLM, IMGKIT_API_KEY for the other servers"
@@ -15,10 +16,6 @@ _SECRET_NAME = re.compile(
     r"(.*_)?(API_KEY|PASSWORD|SECRET|SECRET_(ACCESS_)?KEY"
     r"|(HF|HUB|HUGGINGFACE|GH|GITHUB|GITLAB|API|SESSION|ACCESS|AUTH)_TOKEN)"
 )
-# A password that the shell fills in, as in user:$TOKEN@host, is not written here.
-_URL_PASSWORD = re.compile(r"://[^/@\s:]*:[^/@\s$][^/@\s]*@")
-# Git hosts and indexes also take a token in place of the user's name.
-URL_TOKEN = re.compile(r"https?://[\w.%~-]{20,}:?@")
 
 
 def refuse_written_secrets(recipe: Recipe) -> None:
@@ -29,7 +26,7 @@ def refuse_written_secrets(recipe: Recipe) -> None:
             fix = f"list {name} under 'container.secrets', and export it before the run"
         elif path[:2] == ("serve", "args") and name.lstrip("-").replace("_", "-") in SECRET_FLAGS:
             fix = KEY_ADVICE
-        elif _URL_PASSWORD.search(value.text) or URL_TOKEN.search(value.text):
+        elif holds_secret(value.text):
             fix = "use 'container.secrets' for a run; for a build, HTTPS_PROXY or PIP_INDEX_URL"
         else:
             continue

@@ -20,8 +20,8 @@ AptPackage = Annotated[
 Requirement = Annotated[
     str,
     Meta(
-        title="a requirement with no password in it (pip's flags go under 'options')",
-        pattern=r"^(?!.*://[^/@]*:[^/@]*@)[^-\x00-\x20][^\x00-\x1f\x7f]*\Z",
+        title="a requirement (pip's flags go under 'options')",
+        pattern=r"^[^-\x00-\x20][^\x00-\x1f\x7f]*\Z",
     ),
 ]
 

@@ -24,9 +24,7 @@ Variable = Annotated[str, _text("a variable's name", r"[A-Za-z_][A-Za-z0-9_]*")]
 ImagePath = Annotated[str, _text("an absolute path", r"/[^\x00-\x1f\x7f]*")]
 Sha256 = Annotated[str, _text("64 hexadecimal digits", r"[0-9a-fA-F]{64}")]
 Commit = Annotated[str, _text("a full commit id, of 40 hexadecimal digits", r"[0-9a-f]{40}")]
-Url = Annotated[
-    str, _text("a URL with no password", r"[a-z][a-z0-9+]*://(?![^/@]*:[^/@]*@)[^\x00-\x20\x7f]+")
-]
+Url = Annotated[str, _text("a URL", r"[a-z][a-z0-9+]*://[^\x00-\x20\x7f]+")]
 Count = Annotated[int, Meta(title="1 or more", ge=1)]
 Port = Annotated[int, Meta(title="a port, from 1 to 65535", ge=1, le=65535)]
 

@@ -199,6 +199,7 @@ def last_log(
     if silent:
         raise silent[0]
     if not kept.is_file():
+        workspace.project.recipe_file(reference)  # a misspelt name deserves its own error
         place = f" on {node}" if node else ""
         raise WorkError(f"'{name}' has not run{place}", fix=f"start it: imgkit run {reference}")
     with kept.open(encoding="utf-8", errors="replace") as file:

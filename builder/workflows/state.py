@@ -10,9 +10,9 @@ from urllib.parse import unquote
 from builder.errors import HostError
 from builder.image.reference import slug
 from builder.reporting import Reporter
+from builder.urls import without_passwords
 from builder.workflows.workspace import Workspace
 
-_URL_PASSWORD = re.compile(r"(?<=://)([^/@\s:]*):([^/\s]*)@")
 _SHORTEST_SECRET = 4
 
 
@@ -34,7 +34,7 @@ def redactor(secrets: Iterable[str]) -> Callable[[str], str]:
     def redact(line: str) -> str:
         for value in longest_first:
             line = line.replace(value, "***")
-        return _URL_PASSWORD.sub(r"\1:***@", line)
+        return without_passwords(line)
 
     return redact
 

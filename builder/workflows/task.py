@@ -79,6 +79,7 @@ def _check_paths(inputs: Sequence[Path], output: Path) -> None:
 @contextmanager
 def _lent(engine: Engine, plan: LaunchPlan, output: Path, reporter: Reporter) -> Iterator[None]:
     """Let the image's user write to `output`, and take back what it wrote, whatever happens."""
+    _check_paths((), output)  # again, as another run of this task may have gone first
     output.mkdir(parents=True, exist_ok=True)
     mode = stat.S_IMODE(output.stat().st_mode)
     output.chmod(0o1777)

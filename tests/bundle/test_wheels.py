@@ -13,9 +13,9 @@ from builder.errors import WorkError
 from builder.workflows.bundling.wheels import warn_of_gaps
 from builder.workflows.workspace import Workspace
 from tests.bundle.samples import files_of, pack
-from tests.loadtest.recorder import Recorder
 from tests.support.images import docker, import_busybox
 from tests.support.needs import program
+from tests.support.recorder import Recorder
 from tests.support.servers import QuietFiles, serving, write_wheel
 
 SERVE = {"server": "command", "command": ["true"]}

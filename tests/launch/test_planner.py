@@ -64,6 +64,7 @@ def test_vllm_arguments(line):
         "a b",
     ]
     assert words[words.index("--block-size") + 1] == "2048"
+    assert line("inf2-qwen7b", "--set", "serve.args.empty=").endswith(" --empty ''")
     assert "--block-size 512 " in line("inf2-qwen7b", "--", "--max-model-len=512")
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from builder.errors import InputError
 from builder.loadtest import records
 from builder.loadtest.datasets import Sample, draw_samples
-from tests.loadtest.recorder import Recorder
+from tests.support.recorder import Recorder
 
 CHATS = [
     {"conversations": [{"from": "human", "value": "你好"}, {"from": "gpt", "value": "Hello"}]},

@@ -7,7 +7,7 @@ from builder.errors import HostError, InputError
 from builder.loadtest.datasets import Sample
 from builder.loadtest.prompts import make_prompts
 from builder.loadtest.tokens import EstimatedTokenizer, ModelTokenizer
-from tests.loadtest.recorder import Recorder
+from tests.support.recorder import Recorder
 
 ESTIMATE = EstimatedTokenizer()
 

@@ -8,7 +8,7 @@ from builder.errors import InputError, WorkError
 from builder.loadtest.endpoint import api_root
 from builder.loadtest.runner import Load, arrival_times, load_test
 from tests.loadtest.paced_server import event, prompt_of, serving
-from tests.loadtest.recorder import Recorder
+from tests.support.recorder import Recorder
 
 WORD = event({"choices": [{"delta": {"content": "词"}}]})
 DONE = b"data: [DONE]\n\n"

@@ -162,7 +162,12 @@ def test_paths_start_at_the_file_that_states_them(load, imgkit, monkeypatch):
         ("image: {steps+: [{run: a, id: first}]}", 3, "two steps have the id", "rename"),
         ("image: {steps: {frist: null}}", 3, "no step has the id 'frist'", "'first'?"),
         ("image: {steps: [{source: {url: 'https://a/b', to: /c}}]}", 3, "must be pinned", "sha256"),
-        ("image: {steps: [{pip: ['x @ https://u:hunter2@h/x']}]}", 3, "no password", ""),
+        (
+            "image: {steps: [{pip: ['x @ https://u:hunter2@h/x']}]}",
+            3,
+            "holds a secret",
+            "PIP_INDEX_URL",
+        ),
         ("image: {env+: [A]}", 3, "is not a list", "maps merge"),
         ("image: {base: null}", 3, "missing key 'image.base'", ""),
         ("model: {source: 'hf://only-a-name'}", 3, "does not name a repository", "ORG/NAME"),

@@ -31,7 +31,8 @@ class Chat(OpenAIServingChat):  # type: ignore[misc]
 
     async def create_chat_completion(self, body: Any, request: Any) -> Any:
         sent = await request.json()  # `body` lacks the newer name, and defaults to 16 tokens
-        wanted = sent.get("max_completion_tokens", sent.get("max_tokens"))
+        wanted = sent.get("max_completion_tokens")
+        wanted = sent.get("max_tokens") if wanted is None else wanted
         try:
             prompt = self.prompts.render(body.messages)
         except BadRequest as error:

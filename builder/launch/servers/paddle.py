@@ -24,7 +24,7 @@ def _start(serving: Serving) -> Start:
         {
             "device": "cpu" if recipe.target == "cpu" else "gpu",
             "tensor-parallel": ranks > 1 and str(ranks),
-            **{name: value for name, value in serving.args.items() if value},
+            **{name: value for name, value in serving.args.items() if value not in (None, False)},
         }
     )
     program = (recipe.image.python, "/opt/imgkit/paddle_server")

@@ -15,7 +15,7 @@ def _start(serving: Serving) -> Start:
     args = {
         "tensor-parallel-size": str(serve.tensor_parallel),
         "pipeline-parallel-size": serve.pipeline_parallel > 1 and str(serve.pipeline_parallel),
-        **{name: value for name, value in serving.args.items() if value},
+        **{name: value for name, value in serving.args.items() if value not in (None, False)},
         **({_EXECUTOR: "ray"} if serving.nodes else {}),
     }
     program = (recipe.image.python, "-m", "vllm.entrypoints.openai.api_server")

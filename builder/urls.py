@@ -1,0 +1,20 @@
+"""Logins inside URLs: finding them, and hiding them."""
+
+import re
+
+_PASSWORD = re.compile(r"(://[^/@\s:]*):[^/\s]*@")
+# What the shell fills in, as in user:$TOKEN@host, is not written down. A long name is a token.
+_WRITTEN_SECRET = re.compile(r"://[^/@\s:]*:[^/@\s$][^/@\s]*@|https?://[\w.%~-]{20,}:?@")
+
+
+def has_login(url: str | None) -> bool:
+    return bool(url and re.match(r"[^/]*//[^/]*@", url))
+
+
+def holds_secret(text: str) -> bool:
+    """Whether a URL anywhere in `text` spells out a password or a token."""
+    return _WRITTEN_SECRET.search(text) is not None
+
+
+def without_passwords(text: str) -> str:
+    return _PASSWORD.sub(r"\1:***@", text)
