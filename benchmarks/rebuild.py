@@ -46,6 +46,7 @@ def main() -> int:
     print(
         f"first build {first:.1f} s, rebuild {rebuild:.1f} s: 1/{first / rebuild:.1f}  limit 1/20"
     )
+    print("storage driver:", images.docker("info", "--format", "{{.Driver}}"))
     return int(rebuild / first > LIMIT)
 
 

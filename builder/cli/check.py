@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import click
 
 from builder.check.findings import Finding
-from builder.cli.console import Console, emit, emit_json, say
+from builder.cli.console import Console, emit, emit_hanging, emit_json, say
 from builder.cli.options import json_option, launch_options, pass_workspace, recipe_argument
 from builder.errors import HostError
 from builder.launch.plan import LaunchOptions
@@ -70,6 +70,6 @@ def _list_findings(findings: Sequence[Finding]) -> None:
     for (level, message, fix), kinds in rows.items():
         if len(kinds) > 1:
             message, kinds = f"{message}: {', '.join(kinds)}", [f"{len(kinds)} rules"]
-        emit(f"{level:7}  {kinds[0]:{width}}  {message}")
+        emit_hanging(f"{level:7}  {kinds[0]:{width}}  ", message)
         if fix:
-            emit(f"{'':7}  {'':{width}}  fix: {fix}")
+            emit_hanging(" " * (width + 11), f"fix: {fix}")

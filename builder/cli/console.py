@@ -48,18 +48,31 @@ def emit_json(value: object) -> None:
     emit(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
 
 
+def emit_hanging(start: str, text: str) -> None:
+    """One line, which a terminal gets wrapped at words and indented past `start`."""
+    import textwrap
+
+    room = _columns() - len(start)
+    lines = textwrap.wrap(text, room, break_on_hyphens=False) if room >= 30 else [text]
+    emit(start + f"\n{' ' * len(start)}".join(lines))
+
+
+def _columns() -> int:
+    return os.get_terminal_size().columns if sys.stdout.isatty() else 0
+
+
 def emit_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """One line a row, so that `grep` works. A terminal gets its last column cut to fit."""
     table = [[header.upper() for header in headers]]
     table += [[" ".join(harmless(str(cell)).split()) for cell in row] for row in rows]
     widths = [max(_width(row[column]) for row in table) for column in range(len(headers))]
-    room = os.get_terminal_size().columns if sys.stdout.isatty() else 0
+    room = _columns()
     for number, row in enumerate(table):
         cells = (
             cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)
         )
         line = "  ".join(cells).rstrip()
-        if sum(widths[:-1]) + 2 * len(widths) + 10 < room < len(line):
+        if sum(widths[:-1]) + 2 * len(widths) <= room < len(line):
             line = line[: room - 1] + "…"
         click.echo(_styled(line, bold=True) if number == 0 else line)
 

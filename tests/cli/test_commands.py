@@ -1,6 +1,12 @@
+import contextlib
+import fcntl
 import json
+import os
+import pty
+import struct
 import subprocess
 import sys
+import termios
 
 import jsonschema
 import pytest
@@ -139,3 +145,22 @@ def test_control_characters_are_spelled_out():
 
 def test_every_public_name_exists():
     assert all(callable(getattr(builder, name)) for name in builder.__all__)
+
+
+@pytest.mark.parametrize(
+    "arguments", [["list"], ["check", "inf2-qwen7b", "--hardware", "inf2.xlarge"]]
+)
+def test_tables_fit_a_terminal_and_obey_no_color(imgkit, arguments):
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 24, 80, 0, 0))
+    shown = b""
+    with (
+        imgkit.spawn(*arguments, stdout=theirs, env={"NO_COLOR": "1"}),
+        open(ours, "rb", 0) as screen,
+    ):
+        os.close(theirs)
+        with contextlib.suppress(OSError):  # how a terminal ends
+            while block := screen.read(4096):
+                shown += block
+    assert 70 < max(map(len, shown.decode().splitlines())) <= 80
+    assert b"\x1b" not in shown
