@@ -27,7 +27,7 @@ def publish(
     engine = using(connect(workspace.environ), reporter)
     held = {each: _prepare(engine, each, options, reporter) for each in destinations}
     digest = None if options.force else held.get(image)
-    names = tuple(map(str, tags))
+    names = tuple(map(str, tags)) or ()  # on Python 3.10 only the literal is left out of the JSON
     if digest and not options.pull_base and set(held.values()) == {digest}:
         reporter.note(f"The registry already has {image}")
         return Built(plan.recipe.name, plan.image, "unchanged", digest, tags=names)

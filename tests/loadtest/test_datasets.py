@@ -92,7 +92,7 @@ def test_a_draw_is_seeded_and_covers_the_whole_file(draw):
         ('[{"input": "a"},\n{"input": "b', ":2", "cut off"),
         ('[{"input": "a"},\n', ":2", "never closes"),
         ('["a"]', ":1", "must be an object"),
-        ("[" * 5000, ":1", "too deep"),
+        ("[" * 1_000_000, ":1", "too deep"),
         ('[{"question": "a"}]', "", "no record holds a prompt"),
         ("", "", "neither JSON nor a table"),
         ("prompts.tar\0\0\0", "", "neither JSON nor a table"),
