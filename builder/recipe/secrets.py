@@ -26,7 +26,7 @@ def refuse_written_secrets(recipe: Recipe) -> None:
             fix = f"list {name} under 'container.secrets', and export it before the run"
         elif path[:2] == ("serve", "args") and name.lstrip("-").replace("_", "-") in SECRET_FLAGS:
             fix = KEY_ADVICE
-        elif holds_secret(value.text):
+        elif holds_secret(value.text, is_shell=name in ("run", "verify", "command")):
             fix = "use 'container.secrets' for a run; for a build, HTTPS_PROXY or PIP_INDEX_URL"
         else:
             continue

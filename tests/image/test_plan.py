@@ -135,7 +135,12 @@ def test_shell_text_is_never_a_template(plan):
 
 
 @pytest.mark.parametrize(
-    ("line", "message"), [("-r other.txt", "includes a file"), ("-i https://u:p@h/", "password")]
+    ("line", "message"),
+    [
+        ("-r other.txt", "includes a file"),
+        ("-i https://u:p@h/", "password"),
+        ("-i https://u:$p@h/", "password"),
+    ],
 )
 def test_a_requirements_file_stands_alone(plan, imgkit, line, message):
     imgkit.write("r.txt", f"six\n{line}\n")

@@ -188,6 +188,8 @@ def test_an_error_names_the_file_line_key_and_fix(load, text, line, message, fix
         "image: {steps+: [{pip: {packages: [a], env: {MY_API_KEY: hunter2}}}]}",
         "image: {steps+: [{pip: {packages: [a], index_url: 'https://me:hunter2@h/'}}]}",
         "image: {steps+: [{run: 'git clone https://me:hunter2@h/r'}]}",
+        "image: {steps+: [{pip: ['x @ https://me:$hunter2@h/x']}]}",
+        "image: {steps+: [{pip: ['x @ https://hunter2:@h/x']}]}",
         "container: {env: {MINE: hunter2}, secrets: [MINE]}",
         "serve: {args: {api-key: hunter2}}",
     ],
@@ -196,6 +198,11 @@ def test_a_recipe_cannot_hold_a_secret(load, text):
     with pytest.raises(InputError, match=r"child.yaml:3: .*(secret|password)") as raised:
         load(text)
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_shell_may_fill_in_a_password(load):
+    script = "git clone https://me:$TOKEN@h/r"
+    assert load(f"image: {{steps+: [{{run: '{script}'}}]}}").image.steps[-1].run == script
 
 
 def test_an_error_in_an_override_names_the_flag(load):
