@@ -7,7 +7,7 @@ from typing import Any
 from builder.errors import InputError
 from builder.image_reference import parse_reference
 from builder.importer import secrets
-from builder.importer.recognition import Recognised, model_source, recognise_server
+from builder.importer.recognition import model_source
 from builder.importer.request import Notes, Option, Request, Word, require_known
 from builder.importer.settings import REPLACED, Settings, with_caller_ids
 from builder.launch.plan import LOOPBACK
@@ -16,6 +16,7 @@ from builder.recipe.schema import FORMAT_VERSION
 from builder.recipe.source import parse_source
 from builder.recipe.values import Selection
 from builder.servers.base import flags
+from builder.servers.recognition import Recognised, recognise_server
 from builder.targets import TARGETS
 from builder.targets.base import Clues
 
@@ -166,8 +167,9 @@ def _port(found: Recognised, container: Keys, notes: Notes) -> int | None:
     elif port not in tcp:
         port = next(iter(tcp), None)
     plain = [(PublishedPort(at, port or 0, port or 0),) for at in (None, LOOPBACK)]
+    # --bind may open the server's own port. Any other stays where the command put it.
     container["publish"] = [
-        text.removeprefix(f"{LOOPBACK}:")
+        text.removeprefix(f"{LOOPBACK}:") if [each.port for each in ports] == [port] else text
         for text, ports in published.items()
         if ports not in plain or tcp.count(port or 0) > 1
     ]
