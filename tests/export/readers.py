@@ -1,7 +1,6 @@
 """Reads each format back as the program that runs it would, with none of the writers' code."""
 
 import csv
-import functools
 import os
 import re
 import subprocess
@@ -9,7 +8,7 @@ from dataclasses import dataclass, field
 
 import yaml
 
-from tests.support.needs import missing, program
+from tests.support.needs import compose_command
 
 POD_IP = "10.244.0.7"
 _BARE_FLAGS = ("--init", "--detach", "--privileged", "--no-healthcheck")
@@ -130,22 +129,9 @@ def read_pod(template, address=POD_IP, leader=POD_IP, index=0):
     return found
 
 
-@functools.cache
-def _compose_program():
-    if (
-        subprocess.run([program("docker"), "compose", "version"], capture_output=True).returncode
-        == 0
-    ):
-        return ("docker", "compose")
-    standalone = program("docker-compose")
-    if b"version 1." in subprocess.run([standalone, "version"], capture_output=True).stdout:
-        missing("Docker Compose 2 or later")
-    return (standalone,)
-
-
 def compose(*arguments, check=True, **options):
     """Runs the real Docker Compose."""
-    command = [*_compose_program(), *map(str, arguments)]
+    command = [*compose_command(), *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, **options)
     assert not check or done.returncode == 0, done.stderr
     return done

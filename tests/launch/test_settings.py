@@ -12,7 +12,7 @@ from builder.engine import creation
 from builder.engine.connection import connect
 from builder.recipe.container import GpuRequest, parse_gpus, parse_ports
 from tests.support.containers import container_settings
-from tests.support.needs import program
+from tests.support.needs import compose_command
 
 CONTAINER = {
     "restart": "on-failure:5",
@@ -82,7 +82,7 @@ def test_the_engine_gets_what_the_line_gives_it(imgkit, name, busybox):
 def test_compose_reads_its_export(imgkit, name):
     exported = imgkit("export", name, "--format", "compose", "-o", "compose.yaml")
     assert "became your own ids" in exported.stderr
-    command = [program("docker-compose"), "config", "--format", "json"]
+    command = [*compose_command(), "config", "--format", "json"]
     read = json.loads(subprocess.check_output(command, cwd=imgkit.folder))
     (service,) = read["services"].values()
     assert service["environment"]["A"] == "'quotes stay'"

@@ -15,11 +15,25 @@ def missing(what):
     pytest.skip(f"needs {what}")
 
 
-def program(name):
-    """The path of a program beside this Python, among those that .ci/run installs, or on PATH."""
+def search_path():
+    """The programs beside this Python, then those that .ci/install fetches, then PATH."""
     folders = (Path(sys.executable).parent, Path(__file__).parents[2] / ".cache/tools/bin")
-    path = os.pathsep.join([*map(str, folders), os.environ.get("PATH", "")])
-    return shutil.which(name, path=path) or missing(f"the program {name}")
+    return os.pathsep.join([*map(str, folders), os.environ.get("PATH", "")])
+
+
+def program(name):
+    return shutil.which(name, path=search_path()) or missing(f"the program {name}")
+
+
+@functools.cache
+def compose_command():
+    """The words that start Compose 2 or later. imgkit finds the same one on `search_path`."""
+    for name, *rest in (["docker", "compose"], ["docker-compose"]):
+        if path := shutil.which(name, path=search_path()):
+            done = subprocess.run([path, *rest, "version", "--short"], capture_output=True)
+            if done.returncode == 0 and not done.stdout.startswith(b"1."):
+                return (path, *rest)
+    return missing("Docker Compose 2 or later, which .ci/install fetches")
 
 
 @functools.cache
