@@ -4,11 +4,13 @@ import re
 import shlex
 from collections.abc import Sequence
 
+_SHELLS = {"sh", "ash", "bash", "dash", "zsh"}
+
 
 def is_script(words: Sequence[str], index: int) -> bool:
     """Whether this word is what a shell's -c runs."""
-    has_shell = any(re.fullmatch(r"(.*/)?(ba|da|z|a)?sh", word) for word in words[:index])
-    return index > 0 and bool(re.fullmatch(r"-[a-z]*c[a-z]?", words[index - 1])) and has_shell
+    follows_flag = index > 0 and bool(re.fullmatch(r"-[a-z]*c[a-z]?", words[index - 1]))
+    return follows_flag and not _SHELLS.isdisjoint(w.rpartition("/")[2] for w in words[:index])
 
 
 def split_scripts(words: Sequence[str]) -> list[str]:
@@ -18,7 +20,7 @@ def split_scripts(words: Sequence[str]) -> list[str]:
         if not is_script(words, index):
             flat.append(word)
             continue
-        script = re.sub(r"(?m)^\s*#.*", "", word.replace("\\\n", "")).replace("\n", " ; ")
+        script = re.sub(r"(?m)^[ \t]*#.*", "", word.replace("\\\n", "")).replace("\n", " ; ")
         lexer = shlex.shlex(script, posix=True, punctuation_chars=";&|<>")
         lexer.whitespace_split, lexer.commenters = True, ""
         try:
