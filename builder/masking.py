@@ -1,8 +1,10 @@
-"""Finds secrets in text, and replaces them with `***`."""
+"""Replaces the secrets in a text with `***`."""
 
 import re
 from collections.abc import Iterable
 from urllib.parse import unquote
+
+from builder.credentials import Secret, find_secrets
 
 _SHORTEST_SECRET = 4
 _URL_PASSWORD = re.compile(r"(://[^/@\s:]*:)[^/\s]*(?=@)")
@@ -42,7 +44,18 @@ def mask_likely_secrets(text: str) -> str:
     text = mask(text)
     for pattern in _LIKELY_SECRETS:
         text = re.sub(pattern, r"\1***", text, flags=re.IGNORECASE)
-    return text
+    found = find_secrets(text, is_shell=True)
+    return mask_places(text, (each for each in found if not text.startswith("None", each.start)))
+
+
+def mask_places(text: str, secrets: Iterable[Secret]) -> str:
+    """Masks the secrets that were found in `text`, but for those that a shell fills in."""
+    pieces, position = [], 0
+    for secret in secrets:
+        if secret.is_written:
+            pieces += [text[position : secret.start], "***"]
+            position = secret.end
+    return "".join(pieces) + text[position:]
 
 
 def has_login(url: str | None) -> bool:
