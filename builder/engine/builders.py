@@ -14,6 +14,7 @@ from builder.engine.lines import LineSplitter
 
 _PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 _STEP = re.compile(r"Step (\d+)/\d+ : ")
+_LOST_LAYER = re.compile(r"^failed to export image: .*: layer does not exist$")
 _BOOKKEEPING = re.compile(r" ---> |Removing intermediate container |Successfully (built|tagged) ")
 
 
@@ -57,6 +58,27 @@ def build_with_sdk(
     plan: BuildPlan,
     context: Context,
     *,
+    use_cache: bool,
+    on_line: Callable[[BuildLine], None],
+) -> BuildFailure | None:
+    """The classic builder trips over a COPY after one that changed nothing, unless that is cached.
+
+    A build on an image that imgkit patched has such a pair.
+    """
+    tripped_at = 0
+    while True:
+        failure = _build_once(engine, plan, context, use_cache or bool(tripped_at), on_line)
+        if not (failure and _LOST_LAYER.search(failure.reason)):
+            return failure
+        if failure.dockerfile_line <= tripped_at:
+            return failure
+        tripped_at = failure.dockerfile_line
+
+
+def _build_once(
+    engine: Engine,
+    plan: BuildPlan,
+    context: Context,
     use_cache: bool,
     on_line: Callable[[BuildLine], None],
 ) -> BuildFailure | None:
