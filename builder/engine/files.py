@@ -1,8 +1,11 @@
 """A container's files, read through the engine. The container need not run."""
 
+import base64
+import json
+import re
 import tarfile
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import IO, Literal
 
@@ -16,6 +19,7 @@ ChangeKind = Literal["modified", "added", "deleted"]
 _KINDS: tuple[ChangeKind, ...] = ("modified", "added", "deleted")
 _GO_FOLDER_BIT = 1 << 31
 _GO_LINK_BIT = 1 << 27
+_LINK_LOOP = re.compile("too many (levels of symbolic )?links")
 
 
 def changed_paths(engine: Engine, container: str) -> dict[PurePosixPath, ChangeKind]:
@@ -38,9 +42,14 @@ def read_files(
         with engine.calling(f"read {path}"):
             try:
                 chunks, status = engine.api.get_archive(container, path)
-            except docker.errors.NotFound:
-                engine.api.inspect_container(container)  # only the path may be missing
-                return
+            except docker.errors.APIError as error:
+                if _is_broken_link(error):
+                    chunks, status = (), {"mode": _GO_LINK_BIT | 0o777}
+                elif isinstance(error, docker.errors.NotFound):
+                    engine.api.inspect_container(container)  # only the path may be missing
+                    return
+                else:
+                    raise
             is_link = status["mode"] & _GO_LINK_BIT  # for which Podman sends what it leads to
             is_wanted = not is_link and (descend or not status["mode"] & _GO_FOLDER_BIT)
             # The engine locks the container until the stream is read to its end.
@@ -56,3 +65,14 @@ def read_files(
                 for member in (each for each in tar if not each.isdir()):
                     content = tar.extractfile(member) if member.isfile() or member.islnk() else None
                     yield PurePosixPath(path).parent / member.name, member.mode & 0o7777, content
+
+
+def _is_broken_link(error: docker.errors.APIError) -> bool:
+    """Podman fails on a link that leads nowhere, and both engines on one that leads in a circle."""
+    is_link = error.response is not None and _mode(error.response.headers) & _GO_LINK_BIT
+    return bool(is_link) or bool(_LINK_LOOP.search(str(error.explanation)))
+
+
+def _mode(headers: Mapping[str, str]) -> int:
+    status = headers.get("X-Docker-Container-Path-Stat")
+    return int(json.loads(base64.urlsafe_b64decode(status))["mode"]) if status else 0

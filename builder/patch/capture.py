@@ -158,6 +158,8 @@ def _differences(
         if kind != "added":
             before = _read_path(engine, pristine, path, descend=kind == "deleted")
         after = {} if kind == "deleted" else _read_path(engine, container, path)
+        if kind == "added" and not after:
+            yield LeftOut(str(package.name_of(path)), "a patch cannot add an empty folder")
         for file in sorted({*before, *after}):
             name, old, new = package.name_of(file), before.get(file), after.get(file)
             if name is None or _BYTECODE.search(str(file)):

@@ -51,6 +51,7 @@ CHOSEN = {
     ],
     "patch/test_engine.py": [
         "captured_edits_rebuild_to_the_same_bytes",
+        "what_no_patch_can_hold_is_named",
         "check_tries_patches_in_order_in_an_image_and_leaves_no_container",
     ],
 }
