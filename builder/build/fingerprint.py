@@ -33,7 +33,7 @@ REVISIONS = {
     "inventory.py": 1,
     "keep.py": 1,
     "paddle_server": 2,
-    "patcher": 1,
+    "patcher": 2,
     "ray_cluster.py": 1,
     "request.py": 1,
     "sagemaker_adapter.py": 1,

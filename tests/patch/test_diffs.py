@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from builder.inside.patcher.diffs import parse_diff
-from builder.inside.patcher.failure import PatchError
+from builder.inside.patcher.failure import AlreadyThere, PatchError
 from builder.inside.patcher.hunks import apply_hunks
 from builder.inside.patcher.text import split_lines
 from tests.patch.folders import CORE, PINNED, apply_folder, read_files, write_files, write_patch
@@ -57,10 +57,15 @@ def test_hunks_land_where_git_apply_puts_them_and_fail_when_it_fails(tmp_path):
             continue  # git needs a flag for a diff with no context
         write_files(tmp_path, {"x": target, "x.diff": diff})
         failed = git(tmp_path, "apply", "x.diff", check=False).returncode
+        hunks = parse_diff(diff)[0].hunks
         try:
-            ours = apply_hunks(target, parse_diff(diff)[0].hunks).encode()
-        except PatchError:
+            ours = apply_hunks(target, hunks).encode()
+        except PatchError as error:
             ours = None
+            if isinstance(error, AlreadyThere) and not failed:  # git would apply it a second time
+                [hunk] = (each for each in hunks if each.line == error.line)
+                assert "".join(hunk.side("+")) in target, f"seed {seed}"
+                continue
         assert ours == (None if failed else (tmp_path / "x").read_bytes()), f"seed {seed}"
         outcomes.append(bool(failed))
     assert min(outcomes.count(True), outcomes.count(False)) > 50
@@ -178,3 +183,38 @@ def test_a_damaged_diff_is_refused_at_its_line(text, line, message):
     with pytest.raises(PatchError, match=message) as caught:
         parse_diff(text)
     assert caught.value.line == line
+
+
+def test_large_diffs_take_linear_time():
+    count = 20_000
+    text = "".join(f"{number}\n" for number in range(4 * count))
+    body = " {}\n+new\n {}\n".format
+    hunks = (
+        f"@@ -{4 * n + 2},2 +{5 * n + 2},3 @@\n" + body(4 * n + 1, 4 * n + 2) for n in range(count)
+    )
+    [diff] = parse_diff(NAMES + "".join(hunks))
+    assert apply_hunks(text, diff.hunks).count("new") == count
+    for hunk in diff.hunks:
+        hunk.new_start = 2
+    with pytest.raises(PatchError, match="too many hunks lie far"):
+        apply_hunks(text, diff.hunks)
+
+    same = " a\n" * count
+    [diff] = parse_diff(f"{NAMES}@@ -9,{2 * count + 1} +9,{2 * count + 1} @@\n{same}-b\n+c\n{same}")
+    with pytest.raises(PatchError, match="does not match"):
+        apply_hunks("a\n" * 4 * count, diff.hunks)
+
+
+@pytest.mark.parametrize(
+    ("paths", "message"),
+    [
+        (["a/" * 20_000 + "core.py"], "over the limit of 1,024 characters"),
+        ([f"p{number}/demo/core.py" for number in range(2000)], "any of 2,000 folders"),
+        (["demo/count.txt"] * 2000, "over 500 times"),
+    ],
+)
+def test_a_diff_past_a_limit_is_refused(imgkit, site, paths, message):
+    write_files(site, {"demo/count.txt": "0\n"})
+    parts = (f"--- a/{p}\n+++ b/{p}\n@@ -1 +1 @@\n-{n}\n+{n + 1}\n" for n, p in enumerate(paths))
+    write_patch(imgkit.folder / "patches/fix", {"diff": "d"}, files={"d": "".join(parts)})
+    assert message in imgkit("patch", "check", "fix", "--against", site, code=None).stderr

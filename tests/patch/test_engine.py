@@ -17,6 +17,7 @@ EXTRA_FILES = {
     "demo/run.sh": "true\n",
     "demo/touched.py": "pass\n",
     "demo/idle/x.py": "pass\n",
+    "demo/replaced.py": "pass\n",
     "other.py": "pass\n",
     "sitecustomize.py": "print('[vendor banner]')\n",
 }
@@ -43,6 +44,7 @@ def base(tiny_python, tmp_path_factory):
     """One image for the module: each layer costs seconds on some storage drivers."""
     name = f"imgkit-test-patch-{os.urandom(4).hex()}"
     site = write_files(tmp_path_factory.mktemp("srv") / "site", installed_demo() | EXTRA_FILES)
+    (site / "demo/was-dangling").symlink_to("nowhere")
     docker("create", "--name", name, "--env", "PYTHONPATH=/srv/site", tiny_python, "true")
     try:
         docker("cp", site.parent, f"{name}:/srv")
@@ -92,6 +94,18 @@ def test_captured_edits_rebuild_to_the_same_bytes(imgkit, base):
     assert again["status"] == "already-applied"
 
 
+def test_what_no_patch_can_hold_is_named(imgkit, base):
+    script = """
+        ln -s nowhere dangling; ln -sf nowhere replaced.py; rm was-dangling
+        ln -s loop loop; ln -s idle to-folder; mkfifo pipe; mkdir empty; echo >> touched.py
+    """
+    result = capture(imgkit, edited_container(imgkit, base, script), "--json")
+    names = ["dangling", "empty", "loop", "pipe", "replaced.py", "to-folder", "was-dangling"]
+    assert [each["file"] for each in result.json()["left_out"]] == names
+    assert all(f"left out {name}: " in result.stderr for name in names)
+    assert [each["file"] for each in result.json()["captured"]] == ["touched.py"]
+
+
 def test_check_tries_patches_in_order_in_an_image_and_leaves_no_container(imgkit, base):
     write_patch(imgkit.folder / "patches/pin", PIN_ARCH, versions="==3.1.0")
     write_patch(imgkit.folder / "patches/again", PIN_ARCH | {"replace": "arch = options.arch"})
@@ -99,6 +113,22 @@ def test_check_tries_patches_in_order_in_an_image_and_leaves_no_container(imgkit
     assert [each["status"] for each in result.json()] == ["applies", "failed"]
     assert 'arch = "gfx906"' in result.stderr
     assert docker("ps", "--all", "--quiet", "--filter", f"ancestor={base}") == ""
+
+
+def test_a_merged_fix_stops_the_build_and_a_receipt_does_not(imgkit, base):
+    def build(on, patch, code=0):
+        image = {"base": on, "steps": [{"patch": patch}]}
+        recipe = imgkit.recipe({"image": image, "serve": {"server": "command", "command": ["a"]}})
+        return imgkit("build", recipe, code=code)
+
+    lower = PIN_ARCH | {"with": "options.arch\n    arch = arch.lower()"}
+    for name in ("lower", "same"):
+        write_patch(imgkit.folder / "patches" / name, lower)
+    patched = build(base, "lower").stdout.split()[0]
+    assert "core.py: the fix is already there" in build(patched, "same", code=1).stderr
+    again = build(patched, "lower").stdout.split()[0]
+    core = docker("run", "--rm", "--network=none", again, "cat", f"{PACKAGE}/core.py")
+    assert core.count("lower") == 1
 
 
 def test_an_image_with_no_python_or_no_image_at_all_is_explained(imgkit, busybox):

@@ -4,18 +4,23 @@ from __future__ import annotations
 
 import re
 
-from .failure import PatchError
-from .hunks import NO_RECEIPT
+from .failure import AlreadyThere, PatchError
+from .merged import has_insertion, holds
 from .text import nearest_lines, quote, split_lines, usual_newline
 
 _MOST_MATCHES_SHOWN = 10
+_HAS_NEW_TEXT = "the file has the new text"
 
 
 def replace_anchor(text: str, anchor: str, replacement: str, count: int) -> str:
-    pattern = re.compile(r"\r?\n".join(map(re.escape, anchor.split("\n"))))
+    pattern = _pattern(text, anchor)
     starts = [match.start() for match in pattern.finditer(text)]
     if not starts:
         raise _no_match(text, anchor, replacement)
+    is_short = len(starts) < count and replacement not in anchor and holds(text, replacement)
+    if is_short or has_insertion(text, anchor, replacement):
+        evidence = _HAS_NEW_TEXT + (", in one place or more" if count > 1 else "")
+        raise AlreadyThere(evidence, details=nearest_lines(text, replacement))
     if len(starts) != count:
         lines = split_lines(text)
         numbers = [text.count("\n", 0, start) + 1 for start in starts[:_MOST_MATCHES_SHOWN]]
@@ -30,15 +35,26 @@ def replace_anchor(text: str, anchor: str, replacement: str, count: int) -> str:
     return pattern.sub(lambda match: new, text)
 
 
+def _pattern(text: str, anchor: str) -> re.Pattern[str]:
+    """Plain text is found in linear time, so only a file with mixed line ends gets a choice."""
+    crlf = text.count("\r\n")
+    is_mixed = crlf and (crlf < text.count("\n") or "\r" in anchor)
+    newline = r"\r?\n" if is_mixed else usual_newline(text)
+    return re.compile(newline.join(map(re.escape, anchor.split("\n"))))
+
+
 def _no_match(text: str, anchor: str, replacement: str) -> PatchError:
     fix = "copy the text to replace from this version of the file"
+    if holds(text, replacement) and (len(replacement) > len(anchor) or not holds(text, anchor)):
+        details = nearest_lines(text, replacement)
+        return AlreadyThere(f"{_HAS_NEW_TEXT}, and not the text to replace", details=details)
     if anchor.strip() and " ".join(anchor.split()) in " ".join(text.split()):
         fix = (
             "only spaces or line breaks differ; YAML strips a block's indentation unless it "
             "starts with `|2`, and `|` keeps a last newline that `|-` drops"
         )
-    elif len(replacement.strip()) > 8 and replacement in text.replace("\r\n", "\n"):
-        fix = NO_RECEIPT
+    elif not replacement.strip():
+        fix = f"if the vendor has removed it, the fix is already there; else {fix}"
     wanted = split_lines(anchor)
     return PatchError(
         "the text to replace is not in the file",

@@ -7,14 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from .disk import Change, File, commit, sha256
-from .edits import stage_edit
-from .failure import PatchError
+from .edits import stage_edit, unstage_edit
+from .failure import AlreadyThere, PatchError
 from .locate import Target
 from .manifest import Manifest
 from .receipts import already_applied, read_receipts, receipt_change
 from .staging import Staging
 from .syntax import check_syntax
 from .versions import in_range
+
+_AS_PATCHED = "the files are as the patch would leave them"
 
 
 def plan(
@@ -23,17 +25,48 @@ def plan(
     """The changes, and the files of its diffs that are outside the package."""
     _check_version(patch, target)
     staging = Staging(target, earlier)
-    for edit in patch.edits:
-        stage_edit(staging, edit, patch)
+    try:
+        for edit in patch.edits:
+            stage_edit(staging, edit, patch)
+    except AlreadyThere:
+        raise
+    except PatchError as error:
+        if not _is_result(patch, Staging(target, earlier)):
+            raise
+        details = [": ".join(filter(None, [error.file, error.message])), *error.details]
+        raise AlreadyThere(_AS_PATCHED, details=details) from None
     changes = staging.changes()
+    if not changes and _is_result(patch, Staging(target, earlier)):
+        raise AlreadyThere(_AS_PATCHED)
     if not changes:
         raise PatchError(
             "the patch changes nothing, and no receipt says that it was applied",
             fix="if this version has the fix, drop the patch or narrow its `versions`",
         )
+    # Each edit has looked for its own result, which a later edit of that file may have changed.
+    if staging.is_reworked and _adds_text(changes) and _is_result(patch, Staging(target, earlier)):
+        raise AlreadyThere(_AS_PATCHED)
     for change in changes:
         check_syntax(change)
     return changes, staging.left_out
+
+
+def _is_result(patch: Manifest, staging: Staging) -> bool:
+    """Whether undoing the whole patch, and applying it again, gives the files as they are."""
+    try:
+        for edit in reversed(patch.edits):
+            unstage_edit(staging, edit, patch)
+        is_undone = bool(staging.changes())
+        for edit in patch.edits:
+            stage_edit(staging, edit, patch)
+    except PatchError:
+        return False
+    return is_undone and all(sha256(c.before) == sha256(c.after) for c in staging.changes())
+
+
+def _adds_text(changes: Sequence[Change]) -> bool:
+    """A patch that only takes text away can be undone on files that it was never applied to."""
+    return any(c.before and c.after and len(c.after.data) > len(c.before.data) for c in changes)
 
 
 def apply(

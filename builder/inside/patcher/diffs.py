@@ -21,6 +21,7 @@ _COMMIT = re.compile(r"From [0-9a-f]{40,64} ")
 # The folders of a repository that no installed package holds.
 NOT_INSTALLED = re.compile(r"(tests?|docs?|examples?|benchmarks?|assets|\.[^/]+)/")
 _NO_FILE = "/dev/null"
+_OPPOSITE = {" ": " ", "-": "+", "+": "-"}
 _REGENERATE = "make the diff again with `diff -u` or `git diff`; counts go wrong when it is edited"
 
 
@@ -34,6 +35,15 @@ class Hunk:
     def side(self, sign: str) -> list[str]:
         """The lines before ("-") or after ("+") the change."""
         return [text for mark, text in self.body if mark in (" ", sign)]
+
+    @property
+    def expected(self) -> int:
+        """The index of its first line, once the hunks before it are applied."""
+        return max(self.new_start - 1, 0)
+
+    def opposite(self) -> Hunk:
+        body = [(_OPPOSITE[mark], text) for mark, text in self.body]
+        return Hunk(self.line, self.new_start, self.old_start, body)
 
 
 @dataclass
@@ -50,6 +60,13 @@ class FileDiff:
     @property
     def path(self) -> str:
         return self.new or self.old or ""
+
+    def opposite(self) -> FileDiff:
+        """The diff that undoes this one. A copy is left in place, so only its edits are undone."""
+        hunks = [hunk.opposite() for hunk in self.hunks]
+        executable = None if self.executable is None else not self.executable
+        new = self.new if self.keeps_old else self.old
+        return replace(self, old=self.new, new=new, hunks=hunks, executable=executable)
 
 
 def parse_diff(text: str) -> list[FileDiff]:

@@ -10,12 +10,14 @@ from typing import Any
 from .anchors import replace_anchor
 from .diffs import FileDiff, parse_diff
 from .disk import File, sha256
-from .failure import PatchError
+from .failure import AlreadyThere, PatchError
 from .hunks import apply_hunks
 from .layout import common_prefixes, package_prefixes, refuse_compiled, stripped, under
 from .manifest import Manifest
 from .staging import Staging
 from .text import decode, encode
+
+_MOST_PREFIXES = 20
 
 
 def stage_edit(staging: Staging, edit: Mapping[str, Any], patch: Manifest) -> None:
@@ -35,12 +37,27 @@ def stage_edit(staging: Staging, edit: Mapping[str, Any], patch: Manifest) -> No
             return
         old = staging.require(name)
         if "overwrite" in edit:
-            _check_original(old, edit.get("sha256"))
             data = files[edit["overwrite"]]
+            if data == old.data:
+                raise AlreadyThere("the file has the new content, so this edit changes nothing")
+            _check_original(old, edit.get("sha256"))
         else:
             count = edit.get("count", 1)
             data = encode(replace_anchor(decode(old.data), edit["replace"], edit["with"], count))
         staging.put(name, old._replace(data=data))
+
+
+def unstage_edit(staging: Staging, edit: Mapping[str, Any], patch: Manifest) -> None:
+    """The opposite of `stage_edit`. It fails unless the files hold the edit's result."""
+    if "diff" in edit:
+        diffs = [diff.opposite() for diff in parse_diff(decode(patch.files[edit["diff"]]))]
+        _stage_diffs(staging, _in_package(staging, diffs[::-1], patch.package, edit.get("strip")))
+    elif edit.get("with"):
+        stage_edit(staging, {**edit, "replace": edit["with"], "with": edit["replace"]}, patch)
+    elif "add" in edit and staging.require(edit["file"]).data == patch.files[edit["add"]]:
+        staging.put(edit["file"], None)
+    else:
+        raise PatchError("this edit cannot be undone")
 
 
 @contextmanager
@@ -77,10 +94,15 @@ def _in_package(
     # A package may hold a folder of its own name, and then the paths may start inside it.
     has_evidence = changes_a_file or any(map(staging.has_folder, own))
     may_be_direct = not own or ((strip or 0) < 2 and has_evidence)
-    if may_be_direct and _applies(staging, direct):
+    if may_be_direct and _fits(staging, direct):
         return direct
     prefixes = dict.fromkeys([*own, *(common if changes_a_file else ())])
-    fitting = [each for each in prefixes if _applies(staging, under(diffs, each)[0])]
+    if len(prefixes) > _MOST_PREFIXES:
+        raise PatchError(
+            f"the package could be any of {len(prefixes):,} folders in the diff",
+            fix="make the diff from the package's own folder",
+        )
+    fitting = [each for each in prefixes if _fits(staging, under(diffs, each)[0])]
     if len(fitting) > 1:
         values = (f"{each.count('/') + diffs[0].stripped} removes {each}" for each in fitting)
         raise PatchError(
@@ -94,11 +116,12 @@ def _in_package(
     return inside
 
 
-def _applies(staging: Staging, diffs: Sequence[FileDiff]) -> bool:
+def _fits(staging: Staging, diffs: Sequence[FileDiff]) -> bool:
+    """Whether these are the files that the diffs mean: they apply, or their result is there."""
     try:
         _stage_diffs(staging.copy(), diffs)
-    except PatchError:
-        return False
+    except PatchError as error:
+        return isinstance(error, AlreadyThere)
     return True
 
 

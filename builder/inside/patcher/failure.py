@@ -1,4 +1,4 @@
-"""The one error the applier raises on purpose."""
+"""The errors that the applier raises on purpose."""
 
 from __future__ import annotations
 
@@ -23,3 +23,16 @@ class PatchError(Exception):
         self.line = line
         self.fix = fix
         self.details = list(details)
+
+
+class AlreadyThere(PatchError):
+    """The files hold what an edit would make, and no receipt says that this patch made it."""
+
+    def __init__(self, evidence: str, *, line: int = 0, details: Sequence[str] = ()) -> None:
+        super().__init__(
+            f"the fix is already there: {evidence}",
+            line=line,
+            fix="no receipt says that this patch put it there; if the vendor has merged it, "
+            "drop the patch or this edit, or narrow `versions`",
+            details=details,
+        )

@@ -5,8 +5,12 @@ from pathlib import PurePosixPath
 
 from .failure import PatchError
 
+_LONGEST_PATH = 1024
+
 
 def relative_path(name: str) -> PurePosixPath:
+    if len(name) > _LONGEST_PATH:
+        raise PatchError(f"a path is over the limit of {_LONGEST_PATH:,} characters")
     path = PurePosixPath(name)
     if path.is_absolute() or ".." in path.parts:
         raise PatchError(

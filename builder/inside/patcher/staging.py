@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import difflib
 import os
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
 from .disk import Change, File, read_file
-from .failure import PatchError
+from .failure import AlreadyThere, PatchError
 from .locate import Target
 from .paths import relative_path
+
+_MOST_EDITS = 500  # of one file, since each reads all of it
 
 
 class Staging:
@@ -19,12 +22,19 @@ class Staging:
         self._target = target
         self._earlier = earlier
         self._changes: dict[Path, Change] = {}
+        self._folders = {folder for path in earlier for folder in path.parents}
+        self._edits: Counter[Path] = Counter()
         self.left_out: list[str] = []  # the files of a diff that lie outside the package
 
     def copy(self) -> Staging:
         other = Staging(self._target, self._earlier)
-        other._changes = dict(self._changes)
+        other._changes, other._folders = dict(self._changes), set(self._folders)
         return other
+
+    @property
+    def is_reworked(self) -> bool:
+        """Whether one edit has built on a file that another had changed."""
+        return any(count > 1 for count in self._edits.values())
 
     def has_folder(self, name: str) -> bool:
         return any((root / name).is_dir() for root in self._target.roots)
@@ -46,21 +56,30 @@ class Staging:
 
     def put(self, name: str, file: File | None) -> None:
         path = self._resolve(name)
+        self._edits[path] += 1
+        if self._edits[path] > _MOST_EDITS:
+            raise PatchError(
+                f"the patch changes this file over {_MOST_EDITS} times",
+                fix="make one diff of the whole change",
+            )
+        self._folders.update(path.parents)
         if path not in self._changes:
             self._changes[path] = Change(name, path, self._at(path), file)
         self._changes[path] = self._changes[path]._replace(after=file)
 
     def create(self, name: str, file: File) -> None:
-        if self.get(name):
+        if existing := self.get(name):
+            if existing.data.split() == file.data.split():
+                raise AlreadyThere("the file to add exists already, with the same content")
             raise PatchError(
                 "the file to add exists already",
-                fix="edit it, or use `overwrite` if replacing this copy is intended",
+                fix="if it is the vendor's own version, the fix is already there, so drop this "
+                "edit; else edit the file, or use `overwrite` to replace it",
             )
         path = self._resolve(name)
-        staged = [*self._earlier, *self._changes]
-        if any(
-            (each in path.parents or path in each.parents) and self._at(each) for each in staged
-        ):
+        above = (each for each in path.parents if each in self._changes or each in self._earlier)
+        staged = [*self._earlier, *self._changes] if path in self._folders else []
+        if any(map(self._at, [*above, *(each for each in staged if path in each.parents)])):
             raise PatchError("one path would be both a file and a folder")
         first, _, rest = name.partition("/")
         root = self._target.roots[0]
