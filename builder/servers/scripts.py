@@ -20,7 +20,8 @@ def split_scripts(words: Sequence[str]) -> list[str]:
         if not is_script(words, index):
             flat.append(word)
             continue
-        script = re.sub(r"(?m)^[ \t]*#.*", "", word.replace("\\\n", "")).replace("\n", " ; ")
+        script = re.sub(r"(?m)^[ \t]*#.*", "", word.replace("\\\n", ""))
+        script = re.sub(r"\n\s*", " ; ", script)
         lexer = shlex.shlex(script, posix=True, punctuation_chars=";&|<>")
         lexer.whitespace_split, lexer.commenters = True, ""
         try:
