@@ -27,7 +27,7 @@ REVISIONS = {
     "apt": 1, "pip": 1, "source": 1, "copy": 1, "patch": 1, "run": 1,
     # The programs in builder/inside
     "apt_mirrors.sh": 1,
-    "byzer_server": 1,
+    "byzer_server": 2,
     "fetch_source.sh": 1,
     "fetch_weights.py": 1,
     "inventory.py": 1,

@@ -24,6 +24,7 @@ from builder.engine.connection import Engine, connect
 from builder.errors import ImgkitError, InputError
 from builder.launch.plan import Launch, LaunchOptions
 from builder.launch.planner import plan_launch, weights_mounts
+from builder.launch.secrets import require_guardable
 from builder.output import require_replaceable
 from builder.recipe.schema import Recipe
 from builder.reporting import SILENT, Reporter
@@ -64,6 +65,8 @@ def write_bundle(
         recipe.name: plan_launch(recipe, entry.image, Site(), options)
         for recipe, entry in zip(recipes, entries, strict=True)
     }
+    for launch in launches.values():
+        require_guardable(launch)
     require_replaceable(output, force=force, is_ours=lambda path: _is_bundle(path, reporter))
     engine = engine or connect(workspace.environ)
 

@@ -13,12 +13,13 @@ from builder.cli.options import (
     force_option,
     hardware_option,
     json_option,
+    no_key_option,
     override_options,
     parse_devices,
     pass_workspace,
 )
 from builder.documents import format_size
-from builder.launch.plan import LOOPBACK, LaunchOptions
+from builder.launch.plan import LaunchOptions
 from builder.workspace import Workspace
 
 _EXAMPLES = """\b
@@ -27,7 +28,7 @@ Examples:
   imgkit bundle k100-qwen3-8b k100-qwen3-moe --no-weights -o k100.tar
   imgkit bundle k100-qwen3-moe --wheels -o wheels.tar
 
---bind, --port, --devices, --hardware and --node shape the bundle's start.sh.
+--bind, --no-key, --port, --devices, --hardware and --node shape the bundle's start.sh.
 """
 
 
@@ -51,11 +52,11 @@ Examples:
 @click.option(
     "--bind",
     type=ipaddress.ip_address,
-    callback=lambda context, option, address: str(address),
-    default=LOOPBACK,
+    callback=lambda context, option, address: address and str(address),
     metavar="ADDRESS",
     help="Serve on this address, not on loopback.",
 )
+@no_key_option
 @click.option("--port", type=click.IntRange(1, 65535), metavar="N", help="The host's port.")
 @devices_option
 @hardware_option
@@ -72,7 +73,8 @@ def bundle(
     overrides: tuple[str, ...],
     wheels: bool,
     weights: bool | None,
-    bind: str,
+    bind: str | None,
+    no_key: bool,
     port: int | None,
     devices: str | None,
     hardware: str | None,
@@ -88,7 +90,9 @@ def bundle(
         workspace,
         [workspace.recipe(reference, overrides) for reference in references],
         output,
-        options=LaunchOptions(bind, port, chosen, hardware, tuple(map(parse_node, nodes))),
+        options=LaunchOptions(
+            bind, port, chosen, hardware, tuple(map(parse_node, nodes)), no_key=no_key
+        ),
         force=force,
         wheels=wheels,
         weights=not wheels if weights is None else weights,

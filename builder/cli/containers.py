@@ -6,7 +6,7 @@ from builder.check.rules.devices import format_ids
 from builder.cli.console import Console, emit, emit_json, emit_table, say, show_error
 from builder.cli.options import complete_recipe, json_option, name_argument, pass_workspace
 from builder.errors import ImgkitError
-from builder.launch.instances import last_log
+from builder.launch.instances import OtherLaunch, last_log
 from builder.launch.instances import stop as stop_recipe
 from builder.launch.plan import GRACE_SECONDS
 from builder.launch.status import Status, statuses
@@ -103,6 +103,8 @@ def stop(workspace: Workspace, references: tuple[str, ...], timeout: int) -> int
         try:
             count = stop_recipe(workspace, reference, grace_seconds=timeout, reporter=Console())
             say(f"Stopped {reference}" if count else f"{reference} was not running")
+        except OtherLaunch as other:
+            say(other.message)
         except ImgkitError as error:
             show_error(error)
             exit_code = max(exit_code, error.exit_code)

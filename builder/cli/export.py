@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from builder.cli.console import Console, emit_document
 from builder.cli.options import force_option, launch_options, pass_workspace, recipe_argument
 from builder.documents import parse_size
+from builder.engine.adapting import docker_limits_logs
 from builder.errors import InputError
 from builder.export.formats import Format, export_recipe
 from builder.export.kubernetes.cluster import Cluster
@@ -106,7 +107,16 @@ def export(
         )
     site = replace(workspace.site, models_dir=models_dir or workspace.site.models_dir)
     image = workspace.image(recipe)
-    written = export_recipe(format, recipe, image, site, options, cluster, for_node)
+    written = export_recipe(
+        format,
+        recipe,
+        image,
+        site,
+        options,
+        cluster,
+        for_node,
+        engine_limits_logs=docker_limits_logs(workspace.environ),
+    )
 
     console = Console()
     if output and str(output) != "-":

@@ -119,6 +119,7 @@ def launch_options(function: Command) -> Command:
     return _decorated(
         command,
         click.option("--bind", metavar="ADDRESS", help="Serve on this address, not on loopback."),
+        no_key_option,
         click.option(
             "--port", metavar="N|auto", help="The host's port. `run` can find a free one."
         ),
@@ -136,6 +137,9 @@ def launch_options(function: Command) -> Command:
     )
 
 
+no_key_option = click.option(
+    "--no-key", is_flag=True, help="Let other hosts reach the server with no API key."
+)
 devices_option = click.option(
     "--devices", metavar="N|IDS|all", help="A count, or ids such as 0,2 and 4-7."
 )
@@ -152,12 +156,13 @@ def _parse_launch_flags(
     nodes: tuple[str, ...],
     args: tuple[str, ...],
     name: str | None,
+    no_key: bool | None,
 ) -> LaunchOptions:
     from builder.launch.nodes import parse_node
 
     _refuse_stray_words(args)
     chosen = parse_devices(devices)
-    address = LOOPBACK if bind in (None, "localhost") else _ip_address(bind or "")
+    address = None if bind is None else LOOPBACK if bind == "localhost" else _ip_address(bind)
     if name is not None and (is_path(name) or not re.fullmatch(r"\w[\w.-]{0,99}", name)):
         raise InputError(
             f"'{name}' cannot name a copy",
@@ -165,7 +170,9 @@ def _parse_launch_flags(
             fix="use up to 100 letters, digits, '.', '_' and '-', and no file's ending",
         )
     hosts = tuple(map(parse_node, nodes))
-    return LaunchOptions(address, _parse_port(port), chosen, hardware, hosts, args, name)
+    return LaunchOptions(
+        address, _parse_port(port), chosen, hardware, hosts, args, name, bool(no_key)
+    )
 
 
 def _parse_port(text: str | None) -> int | Literal["auto"] | None:

@@ -15,9 +15,10 @@ from builder.cli.options import (
     pass_workspace,
 )
 from builder.engine.adapting import adapt_offline
+from builder.errors import HostError
 from builder.launch.docker_run import docker_run_lines
 from builder.launch.plan import Launch, LaunchOptions
-from builder.launch.secrets import exposure
+from builder.launch.secrets import exposure, require_key, secret_values
 from builder.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ def run(
 
         refuse_launch_name(workspace, reference)
     launch = workspace.launch_here(workspace.recipe(reference, overrides), options)
-    launch, client = adapt_offline(launch, workspace.environ, workspace.site.host_root)
+    offline, client = adapt_offline(launch, workspace.environ, workspace.site.host_root)
     detach, is_shown = detach or replace, False
 
     def show_once(planned: Launch) -> None:
@@ -73,13 +74,17 @@ def run(
         if not is_shown:
             is_shown = True
             emit_document(docker_run_lines(planned, detach=detach, client=client))
-            for warning in launch.warnings:
+            for warning in planned.warnings:
                 say(warning, "warning:", "yellow")
 
     if dry_run:
-        show_once(launch)
-        if warning := exposure(launch, workspace.environ):
+        head = launch.plans[0]
+        require_key(launch, workspace.environ)
+        show_once(offline)
+        if head.open_at and (warning := exposure(launch, secret_values(head, workspace.environ))):
             say(warning, "warning:", "yellow")
+        if replace:
+            say("A dry run asks no engine, so this line keeps no flag of the running server")
         if options.port == "auto":
             say("A dry run looks for no free port, so this line has the recipe's own")
         return
@@ -109,8 +114,9 @@ def run(
             events=events,
             reporter=Console(),
         )
-    finally:
-        show_once(launch)  # even with no engine
+    except HostError:
+        show_once(offline)  # even with no engine
+        raise
 
 
 @click.command()

@@ -27,4 +27,6 @@ def shell(
     if is_known_by_name(workspace, reference):
         return shell_in(running_instance(workspace, reference), command, terminal=terminal)
     recipe = workspace.recipe(reference, overrides)
-    return open_shell(workspace, recipe, command, terminal=terminal, reporter=Console())
+    return open_shell(
+        workspace, recipe, command, terminal=terminal, reference=reference, reporter=Console()
+    )

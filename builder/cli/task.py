@@ -20,7 +20,7 @@ from builder.errors import InputError
 from builder.image_reference import slug
 from builder.launch.docker_run import docker_run_line
 from builder.launch.plan import LaunchOptions
-from builder.launch.tasks import plan_task, serving_overrides
+from builder.launch.tasks import find_task, plan_task, serving_overrides, uses_port
 from builder.recipe.schema import Recipe
 from builder.workspace import Workspace
 
@@ -65,6 +65,10 @@ def task(
     default = workspace.project.root / "outputs" / slug(f"{recipe.name}.{name}")
     folder = Path(os.path.abspath(os.path.expanduser(output))) if output else default
     options = LaunchOptions(devices=parse_devices(devices), hardware=hardware)
+    if not dry_run and uses_port(find_task(recipe, name)):
+        from builder.launch.task_run import with_served_port
+
+        options = with_served_port(workspace, recipe, options)
     launch = workspace.launch_here(recipe, options)
     plan, inputs = plan_task(launch, name, given, folder, Path.cwd())
     emit_document(docker_run_line(plan) + "\n")

@@ -22,11 +22,12 @@ _HOST_CONFIG = (
     "GroupAdd", "IpcMode", "Memory", "Mounts", "NanoCpus", "PidMode", "PortBindings", "Privileged",
     "Runtime", "SecurityOpt", "ShmSize", "Tmpfs", "Ulimits", "UsernsMode",
 )  # fmt: skip
-_SET_AT_START = {"HOME", "HOSTNAME", "TERM", "container"}  # by Podman
+SET_AT_START = {"HOME", "HOSTNAME", "TERM", "container"}  # by Podman
 
 
 def differing_settings(engine: Engine, plan: LaunchPlan, container: Container) -> list[str]:
     """Their names alone, since a value may be a secret. The caller holds the plan's name lock."""
+    plan = replace(plan, rotates_log=False)  # no reason to take a server out of service
     name = f"compare-{plan.name}"
     if (leftover := containers.inspect(engine, name)) and leftover.state == "created":
         containers.remove(engine, leftover.id)
@@ -50,7 +51,7 @@ def _settings(
     for key in host_keys:
         yield key, _canonical(container.host_config.get(key))
     for name, value in container.env.items():
-        if name in plan.env or name not in _SET_AT_START:
+        if name in plan.env or name not in SET_AT_START:
             yield f"Env.{name}", value
     yield from ((f"Labels.{name}", container.labels.get(name)) for name in plan.labels)
 

@@ -4,7 +4,7 @@ import http.client
 import queue
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -53,6 +53,7 @@ class Engine:
         self.url = url
         self.environ = environ
         self._info: EngineInfo | None = None
+        self._log_defaults: dict[str, str] | None = None
 
     @property
     def is_local(self) -> bool:
@@ -73,6 +74,27 @@ class Engine:
             with self.calling("describe itself"):
                 self._info = parse_info(self.api.info(), host)
         return self._info
+
+    def log_defaults(self, image: str) -> dict[str, str]:
+        """The options that it gives a container's log. Empty until it has `image`.
+
+        Only a container shows them, so one is created and removed.
+        """
+        if self._log_defaults is None:
+            with self.calling("show its log settings"), suppress(docker.errors.ImageNotFound):
+                trial = self.api.create_container(image, entrypoint=["none"])
+                try:
+                    log = self.api.inspect_container(trial)["HostConfig"]["LogConfig"]
+                finally:
+                    self.api.remove_container(trial, v=True)
+                self._log_defaults = log["Config"] or {}
+        return self._log_defaults or {}
+
+    def entrypoint_of(self, image: str) -> tuple[str, ...] | None:
+        """None if it does not have the image."""
+        with self.calling(f"inspect {image}"), suppress(docker.errors.NotFound):
+            return tuple(self.api.inspect_image(image)["Config"].get("Entrypoint") or ())
+        return None
 
     def request(
         self, method: str, path: str, *, check: bool = True, **options: Any

@@ -184,8 +184,14 @@ def mark_stopping(engine: Engine, container: Container) -> None:
 
 def mark_replaced(engine: Engine, container: Container, policy: str) -> None:
     """Free its name. The new one holds all that a rollback needs, so no file has to."""
-    suffix = f"{_PREVIOUS}{container.id[:12]}-{policy.replace(':', '.')}"
-    rename(engine, container, container.name + suffix)
+    keep_as(engine, container.id, container.name, policy)
+
+
+def keep_as(engine: Engine, container_id: str, name: str, policy: str) -> None:
+    """Make it the container that a rollback starts under `name`, with this restart policy."""
+    suffix = f"{_PREVIOUS}{container_id[:12]}-{policy.replace(':', '.')}"
+    with engine.calling(f"rename {name}"):
+        engine.api.rename(container_id, name + suffix)
 
 
 def rename(engine: Engine, container: Container, name: str) -> None:
@@ -218,6 +224,15 @@ def is_internal_network(engine: Engine, network: str) -> bool:
         return False
     with engine.calling(f"inspect the network {network}"):
         return bool(engine.api.inspect_network(network)["Internal"])
+
+
+def spans_hosts(engine: Engine, network: str) -> bool:
+    """Whether other hosts reach a container on this network directly, with no published port."""
+    if network in ("default", "bridge", "host", "none"):
+        return False
+    with engine.calling(f"inspect the network {network}"), suppress(docker.errors.NotFound):
+        return bool(engine.api.inspect_network(network)["Driver"] != "bridge")
+    return False
 
 
 def remove(engine: Engine, container_id: str) -> None:

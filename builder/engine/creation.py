@@ -13,6 +13,7 @@ from builder.documents import read_text
 from builder.engine.connection import Engine
 from builder.errors import HostError, InputError, WorkError
 from builder.launch.plan import Gpus, LaunchPlan
+from builder.recipe.env_files import read_env_files
 from builder.recipe.values import Mount
 
 
@@ -53,30 +54,14 @@ def _refuse_what_podman_would_ignore(engine: Engine, plan: LaunchPlan) -> None:
 
 def environment(plan: LaunchPlan, environ: Mapping[str, str]) -> list[str]:
     """A bare name is what `-e NAME` sends for a variable that is not set."""
-    secrets = [f"{name}={environ[name]}" if name in environ else name for name in plan.secrets]
-    from_files = dict(pair for path in plan.env_files for pair in _read_env_file(path, environ))
-    values = {name: v for name, v in (from_files | plan.env).items() if name not in plan.secrets}
-    return [*(f"{name}={value}" for name, value in values.items()), *secrets]
-
-
-def _read_env_file(path: Path, environ: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-    """As `--env-file` reads it: quotes are part of a value, and a bare name is passed on."""
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        name, equals, value = line.lstrip().removesuffix("\r").partition("=")
-        if name.startswith("#") or not (name or equals):
-            continue
-        if not name or " " in name or "\t" in name:
-            raise InputError(
-                "this line is not NAME=VALUE",
-                where=f"{path}:{number}",
-                fix="remove `export`, and any space before the =",
-            )
-        if equals or name in environ:
-            yield name, value if equals else environ[name]
+    values = read_env_files(plan.env_files, environ) | plan.env
+    values |= {name: environ[name] for name in plan.secrets if name in environ}
+    unset = [name for name in plan.secrets if name not in values]
+    return [*(f"{name}={value}" for name, value in values.items()), *unset]
 
 
 def host_config(engine: Engine, plan: LaunchPlan) -> dict[str, Any]:
-    log = {"Type": plan.log.driver, "Config": plan.log.options}
+    log = {"Type": plan.log.driver, "Config": plan.log_options}
     settings = {
         "NetworkMode": "default" if plan.network == "bridge" else plan.network,
         "RestartPolicy": restart_settings(plan.restart or "no"),

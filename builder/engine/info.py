@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from builder.targets.probe import Probe, version_numbers
 
+STOCK_LOG_DRIVER = "json-file"  # its files grow without end
 _CDI_DIRS = ("/etc/cdi", "/var/run/cdi")
 _PODMAN_WITH_CDI = (5, 4)  # before it, the API dropped these requests too
 
@@ -26,6 +27,7 @@ class EngineInfo(Struct, frozen=True, kw_only=True):
     cdi_dirs: tuple[str, ...] = ()  # empty if it takes no CDI devices
     cdi_devices: tuple[str, ...] = ()  # only recent engines list them
     needs_cdi: bool = False  # it ignores any other request for a GPU
+    limits_logs: bool = False  # it sends them elsewhere, such as to the journal, or rotates them
 
     @property
     def reads_cdi(self) -> bool:
@@ -66,6 +68,7 @@ def parse_info(reply: Mapping[str, Any], host: Probe | None = None) -> EngineInf
         cdi_dirs=_CDI_DIRS if has_podman_cdi else tuple(reply.get("CDISpecDirs") or ()),
         cdi_devices=tuple(each["ID"] for each in reply.get("DiscoveredDevices") or ()),
         needs_cdi=is_podman,
+        limits_logs=is_podman or reply.get("LoggingDriver") != STOCK_LOG_DRIVER,
     )
 
 

@@ -5,21 +5,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from builder.documents import dump_yaml
 from builder.export.document import (
     Export,
+    demanded_secrets,
     header,
     host_needs,
     host_warnings,
     is_local_image,
-    required_secrets,
+    log_note,
     without_empty,
 )
 from builder.launch.plan import Gpus, Launch, LaunchPlan
+from builder.recipe.env_files import names_in_env_files
 from builder.recipe.values import Mount
 
 _ENGINE_NETWORKS = ("bridge", "host", "none")
 
 
 def write_compose(launch: Launch) -> Export:
-    required = required_secrets(launch)
+    required = demanded_secrets(launch)
     services: dict[str, object] = {}
     usage = []
     for plan in launch.plans:
@@ -38,15 +40,21 @@ def write_compose(launch: Launch) -> Export:
         "volumes": {name: {"name": name} for name in volumes},
         "networks": {name: {"external": True} for name in networks},
     }
-    text = header(launch, [*usage, *host_needs(launch)]) + dump_yaml(without_empty(document))
+    text = header(launch, [*usage, *host_needs(launch), *log_note(launch.plans[0])]) + dump_yaml(
+        without_empty(document)
+    )
     return Export(text, tuple(host_warnings(launch)))
 
 
 def _service(plan: LaunchPlan, required: Sequence[str]) -> dict[str, object]:
     is_named_network = plan.network not in _ENGINE_NETWORKS
     reserved = list(_reservations(plan))
+    # Compose would let a variable that is not set hide the one in an env file.
+    in_files = names_in_env_files(plan.env_files)
     secrets = {
-        name: f"${{{name}:?export it first}}" if name in required else None for name in plan.secrets
+        name: f"${{{name}:?export it first}}" if name in required else None
+        for name in plan.secrets
+        if name in required or name not in in_files
     }
     return without_empty(
         {
@@ -91,7 +99,7 @@ def _service(plan: LaunchPlan, required: Sequence[str]) -> dict[str, object]:
             "logging": without_empty(
                 {
                     "driver": plan.log.driver and _literal(plan.log.driver),
-                    "options": _literals(plan.log.options),
+                    "options": _literals(plan.log_options),
                 }
             ),
         }

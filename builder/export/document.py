@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from msgspec import Struct
 
 from builder.image_reference import parse_reference
-from builder.launch.plan import Launch, LaunchPlan, is_loopback
-from builder.launch.secrets import exposure
+from builder.launch.plan import Launch, LaunchPlan
+from builder.launch.secrets import exposure, required_secrets
 from builder.recipe.container import CALLER_GID, CALLER_UID
 
 
@@ -29,11 +29,9 @@ def is_local_image(plan: LaunchPlan) -> bool:
     return plan.image.startswith("imgkit/") and not parse_reference(plan.image).registry
 
 
-def required_secrets(launch: Launch) -> tuple[str, ...]:
-    """As for `run`: those that the recipe lists, except the API key of a server on loopback."""
-    endpoint = launch.plans[0].endpoint
-    optional = endpoint.api_key_variable if endpoint and is_loopback(endpoint.bind) else None
-    return tuple(name for name in launch.recipe.container.secrets if name != optional)
+def demanded_secrets(launch: Launch) -> tuple[str, ...]:
+    """The variables without which an exported file does not start."""
+    return tuple(dict.fromkeys([*required_secrets(launch), *launch.plans[0].shared_secrets]))
 
 
 def host_needs(launch: Launch, secrets_in: str = "the environment") -> Iterator[str]:
@@ -44,7 +42,7 @@ def host_needs(launch: Launch, secrets_in: str = "the environment") -> Iterator[
     if plan.weights:
         yield f"  the weights in {plan.weights.folder}"
     yield from (f"  the variables in {path}" for path in plan.env_files)
-    required = required_secrets(launch)
+    required = demanded_secrets(launch)
     for name in plan.secrets:
         purpose = "" if name in required else ", to require a key"
         if name in plan.shared_secrets:
@@ -52,8 +50,15 @@ def host_needs(launch: Launch, secrets_in: str = "the environment") -> Iterator[
         yield f"  {name} in {secrets_in}{purpose}"
 
 
+def log_note(plan: LaunchPlan) -> Iterator[str]:
+    """For a file that cannot ask the engine how it keeps logs."""
+    if plan.rotates_log:
+        yield "The log is rotated. If the engine has a log driver or a limit of its own,"
+        yield "export again with --set container.log=DRIVER."
+
+
 def host_warnings(launch: Launch) -> Iterator[str]:
-    if warning := exposure(launch, dict.fromkeys(required_secrets(launch), "set")):
+    if warning := exposure(launch, required_secrets(launch)):
         yield warning
     if any(plan.node and plan.node.engine for plan in launch.plans):
         yield "engine= is left out: use the file on each node"

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec.structs import replace
+
 from builder.errors import InputError
 from builder.export.compose import write_compose
 from builder.export.document import Export
@@ -13,6 +15,7 @@ from builder.export.script import write_script
 from builder.export.systemd import write_systemd
 from builder.launch.plan import Launch, LaunchOptions, LaunchPlan
 from builder.launch.planner import plan_launch
+from builder.launch.secrets import open_on_its_network, require_guardable
 from builder.recipe.schema import Recipe
 from builder.site import Site
 
@@ -29,7 +32,10 @@ def export_recipe(
     options: LaunchOptions,
     cluster: Cluster | None = None,
     for_node: str | None = None,
+    *,
+    engine_limits_logs: bool = False,
 ) -> Export:
+    """`engine_limits_logs` is for the formats that cannot ask the engine as they start."""
     if options.port == "auto":
         raise InputError("export looks at no host", where="--port auto", fix="give a number")
     if for_node and not (format in _UNITS and options.nodes):
@@ -37,6 +43,11 @@ def export_recipe(
             "--for-node is for a systemd or quadlet unit, with --node", fix="leave it out"
         )
     launch = (plan_for_pods if format == "k8s" else plan_launch)(recipe, image, site, options)
+    if len(launch.plans) > 1 and launch.plans[0].ip and format != "k8s":
+        launch = open_on_its_network(launch)
+    require_guardable(launch)
+    if engine_limits_logs and format != "script":
+        launch = replace(launch, plans=tuple(replace(p, rotates_log=False) for p in launch.plans))
     if format == "script":
         written = write_script(launch)
     elif format in _UNITS:

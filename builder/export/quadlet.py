@@ -13,7 +13,7 @@ from builder.launch.docker_run import by_flag, run_options
 from builder.launch.plan import GRACE_SECONDS, Launch, LaunchPlan
 
 # No host is looked at, and what SELinux needs does no harm where it is off.
-_PODMAN = EngineInfo(needs_cdi=True, uses_selinux=True)
+_PODMAN = EngineInfo(needs_cdi=True, uses_selinux=True, limits_logs=True)
 # Quadlet reads quotes in the first of these tables' keys alone.
 _QUOTED_KEYS = {"--label": "Label", "-e": "Environment"}
 _PLAIN_KEYS = {

@@ -4,14 +4,19 @@ from collections.abc import Iterator
 
 from builder.export.document import (
     Export,
+    demanded_secrets,
     header,
     host_needs,
     host_warnings,
     is_local_image,
-    required_secrets,
 )
 from builder.launch.docker_run import docker_run_line, shell_word
 from builder.launch.plan import Launch, LaunchPlan
+
+_HAS_CHOSEN = (
+    '{{with .HostConfig.LogConfig}}{{if or (ne .Type "json-file") (index .Config "max-size")}}'
+    "yes{{end}}{{end}}"
+)
 
 
 def write_script(launch: Launch) -> Export:
@@ -28,7 +33,7 @@ def write_script(launch: Launch) -> Export:
 
 
 def _checks(launch: Launch) -> Iterator[str]:
-    for name in required_secrets(launch):
+    for name in demanded_secrets(launch):
         yield f': "${{{name}:?export it first}}"'
     if is_local_image(launch.plans[0]):
         yield "# The image is in no registry: stop here if it is missing, and pull no stranger's."
@@ -50,9 +55,23 @@ def _choose_node(launch: Launch, addresses: list[str]) -> Iterator[str]:
     yield "esac"
 
 
+def _choose_rotation(plan: LaunchPlan) -> Iterator[str]:
+    yield "# Rotate the log, unless you or the engine chose otherwise. Only a container shows that."
+    yield f"trial=$(docker create --entrypoint none {shell_word(plan.image)})"
+    yield f"""chosen=$(docker inspect --format '{_HAS_CHOSEN}' "$trial")"""
+    yield 'docker rm --volumes "$trial" >/dev/null'
+    yield 'case "$chosen $*" in yes* | *--log-*) rotate= ;; *) rotate=yes ;; esac'
+
+
 def _start(plan: LaunchPlan, *, detach: bool) -> Iterator[str]:
     yield f"docker rm {plan.name} >/dev/null 2>&1 || true # only if it has stopped"
-    rest = docker_run_line(plan, detach=detach).removeprefix("docker run")
-    if "$" in rest or "`" in rest:
+    ours = dict(plan.log_options.items() - plan.log.options.items())
+    only_if: dict[tuple[str, ...], str] = {
+        ("--log-opt", f"{k}={v}"): "rotate" for k, v in ours.items()
+    }
+    if only_if:
+        yield from _choose_rotation(plan)
+    rest = docker_run_line(plan, detach=detach, only_if=only_if).removeprefix("docker run")
+    if rest.count("$") > len(only_if) or "`" in rest:
         yield "# shellcheck disable=SC2016 # these are for the container, not for this shell"
     yield f'exec docker run "$@"{rest}'

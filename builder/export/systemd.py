@@ -7,11 +7,12 @@ from msgspec.structs import replace
 
 from builder.export.document import (
     Export,
+    demanded_secrets,
     header,
     host_needs,
     host_warnings,
     is_local_image,
-    required_secrets,
+    log_note,
 )
 from builder.launch.docker_run import by_flag, run_options
 from builder.launch.plan import GRACE_SECONDS, Launch, LaunchPlan
@@ -42,6 +43,7 @@ def write_systemd(launch: Launch, plan: LaunchPlan) -> Export:
     usage = [
         f"Save it as /etc/systemd/system/{plan.name}.service, then:",
         f"  systemctl daemon-reload && systemctl enable --now {plan.name}",
+        *log_note(plan),
     ]
     sections = {"Unit": unit, "Service": service, "Install": [("WantedBy", "multi-user.target")]}
     return write_unit(launch, plan, usage, sections)
@@ -83,7 +85,7 @@ def _usual_policy(plan: LaunchPlan) -> str:
 def _secrets(launch: Launch, plan: LaunchPlan, file: str) -> Iterator[tuple[str, str]]:
     if plan.secrets:
         yield "EnvironmentFile", f"-{file}"
-    for name in dict.fromkeys([*required_secrets(launch), *plan.shared_secrets]):
+    for name in demanded_secrets(launch):
         check = f": ${{{name}:?set it in {file}}}"
         yield "ExecStartPre", f"/bin/sh -c {unit_word(check)}"
 

@@ -19,34 +19,52 @@ from builder.engine.containers import Container, parse_time
 from builder.engine.images import find_image
 from builder.errors import InputError
 from builder.launch.instances import Instance
+from builder.launch.mounted import mount_states, replaced_files
 from builder.launch.plan import Launch, LaunchPlan
-from builder.launch.record import PLAN_LABEL, REVISION_LABEL, origin_labels, recorded_plan
+from builder.launch.record import (
+    PLAN_LABEL,
+    REVISION_LABEL,
+    beside_the_plan,
+    origin_labels,
+    recorded_plan,
+)
 from builder.masking import mask_likely_secrets
 from builder.recipe.source import ModelSource, parse_source
 from builder.weights.manifest import MANIFEST, read_manifest
 from builder.workspace import Workspace
 
 _LONGEST_VALUE = 80
+_MOUNT_STATES = "mount_states"
 
 
 def recorded(workspace: Workspace, launch: Launch, engines: Sequence[Engine]) -> list[LaunchPlan]:
     """The plans to start, once their weights are in place. The printed line has no record."""
     plans, origin = [], origin_labels(workspace, launch)
     for plan, engine in zip(launch.plans, engines, strict=True):
-        record = origin | {PLAN_LABEL: json.dumps(_fields(plan), separators=(",", ":"))}
+        fields = _fields(plan) | beside_the_plan(launch)
+        fields[_MOUNT_STATES] = mount_states(plan) if engine.is_local else {}
+        record = origin | {PLAN_LABEL: json.dumps(fields, separators=(",", ":"))}
         if revision := _revision(workspace, launch, engine):
             record[REVISION_LABEL] = revision
         plans.append(replace(plan, labels=plan.labels | record))
     return plans
 
 
-def differences(workspace: Workspace, launch: Launch, running: Sequence[Instance]) -> list[str]:
-    """One line for each. Empty only if every node runs what starting it now would run."""
+def differences(
+    workspace: Workspace, launch: Launch, running: Sequence[Instance], *, with_edits: bool = False
+) -> list[str]:
+    """One line for each. Empty only if every node runs what starting it now would run.
+
+    `with_edits` also counts mounted files that the container sees, but may have read only once.
+    """
+    if not running:
+        return []
     if len(running) != len(launch.plans):
         return [f"nodes: {len(running)} running, {len(launch.plans)} wanted"]
     lines: list[str] = []
     for plan, instance in zip(launch.plans, running, strict=True):
         found = [*_image(plan, instance), *_weights(workspace, launch, instance)]
+        found += _mounts(plan, instance, with_edits) if instance.engine.is_local else ()
         if record := recorded_plan(instance.container):
             found += _changes("", record, _fields(plan))
             if instance.container.restart_policy == "no":  # it gets its policy once it answers
@@ -72,7 +90,7 @@ def _changes(name: str, old: Any, new: Any) -> Iterator[str]:
                 yield from _changes(inner, old[key], new[key])
             elif name:
                 yield f"{inner} was {'added' if key in new else 'removed'}"
-            # Else only one release has the field, and the engine's description decides.
+            # Else it is no field of this release's plan, and the engine's description decides.
     elif name.startswith("env."):
         yield f"{name} has another value"
     elif isinstance(old, list) and isinstance(new, list):
@@ -95,6 +113,20 @@ def _image(plan: LaunchPlan, instance: Instance) -> Iterator[str]:
     image = find_image(instance.engine, plan.image)
     if image is None or image.id != instance.container.image_id:
         yield f"the container's image is not the one that is now {plan.image}"
+
+
+def _mounts(plan: LaunchPlan, instance: Instance, with_edits: bool) -> Iterator[str]:
+    container = instance.container
+    if (before := recorded_plan(container).get(_MOUNT_STATES)) is None:
+        paths = replaced_files(plan, since=parse_time(container.started).timestamp() + 1)
+        yield from (f"{path} has changed" for path in paths if with_edits)
+        return
+    for path, (inode, files) in mount_states(plan).items():
+        old_inode, old_files = before.get(path, (inode, files))
+        if inode != old_inode:
+            yield f"{path} was replaced"
+        elif with_edits and files != old_files:
+            yield f"{path} has changed"
 
 
 def _weights(workspace: Workspace, launch: Launch, instance: Instance) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from builder.launch.plan import Gpus, Launch, LaunchPlan
 from builder.recipe.values import Mount
@@ -20,9 +20,20 @@ def docker_run_lines(launch: Launch, *, detach: bool = False, client: str = "doc
     )
 
 
-def docker_run_line(plan: LaunchPlan, *, detach: bool = False, client: str = "docker") -> str:
-    groups = _groups(plan, ["--detach"] if detach else [], client)
-    return " \\\n  ".join(" ".join(map(shell_word, group)) for group in groups)
+def docker_run_line(
+    plan: LaunchPlan,
+    *,
+    detach: bool = False,
+    client: str = "docker",
+    only_if: Mapping[tuple[str, ...], str] | None = None,
+) -> str:
+    """`only_if` names the shell variable without which an option is left out."""
+
+    def written(group: tuple[str, ...]) -> str:
+        text, variable = " ".join(map(shell_word, group)), (only_if or {}).get(group)
+        return f"${{{variable}:+{text}}}" if variable else text
+
+    return " \\\n  ".join(map(written, _groups(plan, ["--detach"] if detach else [], client)))
 
 
 def docker_run_words(plan: LaunchPlan, flags: Sequence[str]) -> list[str]:
@@ -104,7 +115,7 @@ def _engine_options(plan: LaunchPlan) -> Iterator[tuple[str, str]]:
         "--log-driver": plan.log.driver,
     }
     yield from ((flag, value) for flag, value in values.items() if value)
-    yield from (("--log-opt", f"{name}={value}") for name, value in plan.log.options.items())
+    yield from (("--log-opt", f"{name}={value}") for name, value in plan.log_options.items())
     yield from (("--add-host", f"{name}:{address}") for name, address in plan.hosts.items())
     yield from (("--cap-drop", capability) for capability in plan.cap_drop)
 

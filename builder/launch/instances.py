@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from builder.client import Transport, Unreachable, http_transport
+from builder.credentials import is_secret
 from builder.documents import write_atomically
 from builder.engine import containers
 from builder.engine.connection import Engine, connect
@@ -19,6 +20,7 @@ from builder.engine.containers import Container
 from builder.engine.lines import split_lines
 from builder.errors import HostError, InputError, WorkError
 from builder.image_reference import slug
+from builder.launch.identity import is_meant
 from builder.launch.plan import (
     GRACE_SECONDS,
     KEYLESS_LABEL,
@@ -31,6 +33,7 @@ from builder.launch.plan import (
     LaunchPlan,
     http_url,
     is_loopback,
+    is_wildcard,
     launch_name_in,
 )
 from builder.masking import mask
@@ -52,6 +55,10 @@ printf '%s\n' "${key:+Authorization: Bearer $key}" |
 """
 
 
+class OtherLaunch(WorkError):
+    """A path or a model leads to the name of a launch that is not its own."""
+
+
 class Instance(Struct, frozen=True):
     """One of our containers, and the engine that holds it."""
 
@@ -69,18 +76,47 @@ class Instance(Struct, frozen=True):
         return self.container.labels.get(SECRETS_LABEL, "").split()
 
     @property
+    def key_variable(self) -> str | None:
+        """Where the server reads its API key. For a program that we do not know, the likeliest."""
+        labels, names = self.container.labels, self.secret_names
+        if MODEL_LABEL not in labels or KEYLESS_LABEL in labels:
+            names = [name for name in (*names, *self.container.env) if name.endswith("API_KEY")]
+        return next(iter(names), None)
+
+    @property
+    def api_key(self) -> str | None:
+        return self.container.env.get(self.key_variable or "") or None
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it serves on an address that other hosts can reach."""
+        host = urlsplit(self.container.labels.get(URL_LABEL, "")).hostname
+        return host is not None and not is_loopback(host)
+
+    @property
+    def address(self) -> str | None:
+        """The URL that it serves on, which says 0.0.0.0 if that is every address of this host."""
+        return self.container.labels.get(URL_LABEL) if self.engine.is_local else self.url
+
+    @property
     def url(self) -> str | None:
         """Where the server is, as seen from here."""
         if (declared := self.container.labels.get(URL_LABEL)) is None:
             return None
         address = urlsplit(declared)
-        if address.hostname not in ("0.0.0.0", "::"):
+        if not is_wildcard(address.hostname or ""):
             return declared
         remote = None if self.engine.is_local else urlsplit(self.engine.url).hostname
         return http_url(remote or LOOPBACK, address.port or 80)
 
+    @property
+    def secrets(self) -> list[str]:
+        """The values to mask. An env file may hold some that the recipe does not list."""
+        env, listed = self.container.env, self.secret_names
+        return [value for name, value in env.items() if name in listed or is_secret(name, value)]
+
     def redacted(self, lines: Iterable[str]) -> Iterator[str]:
-        secrets = [self.container.env.get(name, "") for name in self.secret_names]
+        secrets = self.secrets
         return (mask(line, secrets) for line in lines)
 
 
@@ -142,7 +178,14 @@ def find_instances(
             if not remembered:
                 raise
             silent += [error] if url else []
-    return sorted(instances.values(), key=lambda each: each.container.name), silent
+    found = sorted(instances.values(), key=lambda each: each.container.name)
+    present = [each for each in found if not each.container.replaced_as] or found
+    if reference and present and not is_meant(workspace, reference, present[0].container):
+        raise OtherLaunch(
+            f"{reference} is not running: the launch '{name}' was started from something else",
+            fix=f"see it with `imgkit ps`; to act on that launch, give its name: {name}",
+        )
+    return found, silent
 
 
 def is_known_by_name(workspace: Workspace, name: str) -> bool:
@@ -211,11 +254,7 @@ def server_of(
     if instance.url is None:
         raise WorkError(f"'{instance.name}' serves no port here", fix="give it a 'serve.port'")
     model = container.labels.get(MODEL_LABEL)
-    names = instance.secret_names
-    if not model or KEYLESS_LABEL in container.labels:  # a program whose variable we do not know
-        names = [name for name in names if name.endswith("API_KEY")]
-    variable = names[0] if names else ""
-    api_key = api_key or container.env.get(variable) or None
+    variable, api_key = instance.key_variable or "", api_key or instance.api_key
     if model and not is_reachable(workspace, instance):
         return RunningServer(instance.url, model, api_key, _inside_transport(instance, variable))
     return RunningServer(instance.url, model, api_key, http_transport(instance.url, api_key))

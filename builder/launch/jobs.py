@@ -20,6 +20,9 @@ def plan_job(launch: Launch, job: str, command: Sequence[str]) -> LaunchPlan:
         keeps_entrypoint=False,
         other_ports=(),
         restart=None,
+        open_at=None,
+        assumed_entrypoint=(),
+        rotates_log=False,
     )
 
 

@@ -1,7 +1,9 @@
 """Several nodes: the `--node` flag, and whether the cards add up."""
 
+import ipaddress
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from builder.errors import InputError, suggest
 from builder.launch.devices import describe_degrees
@@ -40,6 +42,19 @@ def parse_node(text: str) -> Node:
     if engine and not engine.startswith(("ssh://", "tcp://", "unix://")):
         raise InputError("an engine is ssh://USER@HOST or tcp://HOST:PORT", where=where, fix=_FORM)
     return Node(address, devices, engine, settings.get("interface"))
+
+
+def refuse_public_nodes(addresses: Mapping[str, str]) -> None:
+    """`addresses` holds each node's IP address, or its name where that is not resolved."""
+    for node, address in addresses.items():
+        with suppress(ValueError):
+            if ipaddress.ip_address(address).is_global:
+                raise InputError(
+                    f"{address} is a public address, and the ports between nodes run anyone's code",
+                    where=f"--node {node}",
+                    fix="give its address on a private network; "
+                    "or, if a firewall closes those ports, add --no-key",
+                )
 
 
 def check_nodes(

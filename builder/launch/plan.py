@@ -22,6 +22,8 @@ KEYLESS_LABEL = "imgkit.keyless"
 GRACE_LABEL = "imgkit.grace"  # the most seconds that a stop waits, for a server that has a limit
 
 LOOPBACK = "127.0.0.1"
+EVERY_ADDRESS = "0.0.0.0"
+LOG_ROTATION = {"max-size": "50m", "max-file": "5"}
 GRACE_SECONDS = 30  # between SIGTERM and SIGKILL
 
 
@@ -31,6 +33,10 @@ def launch_name_in(labels: Mapping[str, str]) -> str | None:
 
 def is_loopback(address: str) -> bool:
     return address.startswith("127.") or address in ("::1", "localhost")
+
+
+def is_wildcard(address: str) -> bool:
+    return address in (EVERY_ADDRESS, "::")
 
 
 def http_url(host: str, port: int) -> str:
@@ -49,13 +55,14 @@ class Node(Struct, frozen=True):
 class LaunchOptions(Struct, frozen=True):
     """The flags that `run`, `check` and `export` share."""
 
-    bind: str = LOOPBACK
+    bind: str | None = None  # loopback, or with `replace` the address that it has
     port: int | Literal["auto"] | None = None  # only a live `run` looks for a free one
     devices: Selection | None = None
     hardware: str | None = None
     nodes: tuple[Node, ...] = ()
     args: tuple[str, ...] = ()
     name: str | None = None  # for another copy of the recipe
+    no_key: bool = False  # it may be open to other hosts with no key
 
 
 class Gpus(Struct, frozen=True):
@@ -88,7 +95,7 @@ class Endpoint(Struct, frozen=True):
 
     def url(self, host: str = LOOPBACK) -> str:
         """`host` stands in for a wildcard address."""
-        return http_url(host if self.bind in ("0.0.0.0", "::") else self.bind, self.host_port)
+        return http_url(host if is_wildcard(self.bind) else self.bind, self.host_port)
 
 
 class Weights(Struct, frozen=True):
@@ -149,6 +156,13 @@ class LaunchPlan(Struct, frozen=True, kw_only=True):
     userns: str | None = None
     pid: str | None = None
     cap_drop: tuple[str, ...] = ()
+    open_at: str | None = None  # the address at which other hosts reach the server
+    assumed_entrypoint: tuple[str, ...] = ()  # words of `command` that stand for the image's own
+    rotates_log: bool = False  # until an engine turns out to have chosen otherwise
+
+    @property
+    def log_options(self) -> dict[str, str]:
+        return (LOG_ROTATION if self.rotates_log else {}) | self.log.options
 
     @property
     def entrypoint(self) -> str | None:

@@ -10,10 +10,19 @@ from builder.errors import InputError
 from builder.image_reference import slug
 from builder.launch import plan as labels
 from builder.launch.devices import device_ids, idle_warning, planned_hardware, replicas, selection
-from builder.launch.nodes import check_nodes
-from builder.launch.plan import LOOPBACK, Endpoint, Launch, LaunchOptions, LaunchPlan, Weights
+from builder.launch.exposure import key_variable, open_address, plan_ports
+from builder.launch.nodes import check_nodes, refuse_public_nodes
+from builder.launch.plan import (
+    EVERY_ADDRESS,
+    LOOPBACK,
+    Endpoint,
+    Launch,
+    LaunchOptions,
+    LaunchPlan,
+    Weights,
+)
 from builder.launch.secrets import refuse_secret_flags
-from builder.recipe.container import CALLER_GID, CALLER_UID, PublishedPort
+from builder.recipe.container import CALLER_GID, CALLER_UID
 from builder.recipe.schema import Recipe
 from builder.recipe.source import cache_mounts, parse_source
 from builder.recipe.values import Mount
@@ -37,11 +46,19 @@ def plan_launch(
     found: Sequence[Hardware | None] = (),
     *,
     in_pod: bool = False,
+    takes_key: bool = True,
 ) -> Launch:
-    """`found` is what was detected on each node; the rest is planned from a profile."""
+    """`found` is what was detected on each node; the rest is planned from a profile.
+
+    `takes_key` is false where something else guards the server, and no key ever reaches it.
+    """
     server = find_server(recipe.serve.server, recipe.where("serve.server"))
     _check_server(recipe, server, options)
     refuse_secret_flags(options.args, server.api_key_variable)
+    if not takes_key:
+        server = replace(server, guard=lambda serving, start: start)
+    if not (in_pod or options.no_key):
+        refuse_public_nodes({node.address: node.address for node in options.nodes})
     placements = _placements(recipe, server, site, options, found, in_pod)
     if options.nodes:
         counts = [len(each.ids) for each in placements if each]
@@ -53,7 +70,7 @@ def plan_launch(
             None, [idle_warning(recipe, options, head.hardware.profile, len(head.ids))]
         )
     for rank, placement in enumerate(placements):
-        plan, notes = _plan_node(recipe, image, site, options, server, placement, rank)
+        plan, notes = _plan_node(recipe, image, site, options, server, placement, rank, in_pod)
         plans.append(plan)
         warnings += notes
     hardware = placements[0].hardware if placements[0] else None
@@ -150,6 +167,7 @@ def _plan_node(
     server: Server,
     placement: Placement | None,
     rank: int,
+    in_pod: bool,
 ) -> tuple[LaunchPlan, list[str]]:
     container = recipe.container
     target = find_target(recipe.target)
@@ -161,31 +179,35 @@ def _plan_node(
     network = "host" if node and container.network == "bridge" else container.network
     weights = None if container.as_is else planned_weights(recipe, site)
     model_name = _model_name(recipe)
-    endpoint, other_ports = _ports(recipe, server, options, network, model_name)
-    start = (start_as_written if container.as_is else server.start)(
-        Serving(
-            recipe=recipe,
-            target=target,
-            host=options.bind if network == "host" else "0.0.0.0",
-            port=endpoint.port if endpoint else None,
-            model_path=weights.model_path if weights else None,
-            model_name=model_name,
-            args=server_arguments(server, recipe),
-            extra_args=options.args,
-            device_count=len(placement.ids) if placement else 0,
-            nodes=options.nodes,
-            rank=rank,
-        )
+    endpoint, other_ports = plan_ports(recipe, server, options, network, model_name)
+    open_at = "the pod" if in_pod and endpoint else open_address(endpoint, other_ports, network)
+    key = key_variable(recipe, server, options, is_open=open_at is not None)
+    serving = Serving(
+        recipe=recipe,
+        target=target,
+        host=(options.bind or LOOPBACK) if network == "host" else EVERY_ADDRESS,
+        port=endpoint.port if endpoint else None,
+        model_path=weights.model_path if weights else None,
+        model_name=model_name,
+        args=server_arguments(server, recipe),
+        extra_args=options.args,
+        device_count=len(placement.ids) if placement else 0,
+        nodes=options.nodes,
+        rank=rank,
     )
-    endpoint = replace(endpoint, open_routes=start.open_routes) if endpoint and not rank else None
-    names = [_key_variable(recipe, server), *container.secrets, *start.shared_secrets]
-    secrets = tuple(dict.fromkeys(filter(None, names)))
-    keeps_entrypoint = (container.as_is or server.keeps_entrypoint) and not recipe.serve.entrypoint
+    start = (start_as_written if container.as_is else server.start)(serving)
+    if endpoint and rank == 0:
+        start = server.guard(serving, start) if key else start
+        endpoint = replace(endpoint, api_key_variable=key, open_routes=start.open_routes)
+    else:
+        endpoint = open_at = None
+    secrets = tuple(dict.fromkeys(filter(None, [key, *container.secrets, *start.shared_secrets])))
+    has_entrypoint = recipe.serve.entrypoint or start.assumed_entrypoint
+    keeps_entrypoint = (container.as_is or server.keeps_entrypoint) and not has_entrypoint
     env = attached.env | start.env | container.env
     weights_mount = weights_mounts(weights)
     own_mounts = () if container.mounts is None else (*attached.mounts, *container.mounts)
     own_mounts += container.volumes
-    env_files = container.env_file
     devices = () if container.devices is None else (*attached.devices, *container.devices)
     groups = () if container.groups is None else (*attached.groups, *container.groups)
     plan = LaunchPlan(
@@ -226,7 +248,7 @@ def _plan_node(
         tmpfs=container.tmpfs,
         hosts=container.hosts,
         hostname=container.hostname,
-        env_files=env_files if isinstance(env_files, tuple) else (env_files,),
+        env_files=container.env_files,
         restart=container.restart,
         log=container.log,
         memory=container.memory,
@@ -235,10 +257,15 @@ def _plan_node(
         userns=container.userns,
         pid=container.pid,
         cap_drop=_capabilities(container.cap_drop),
+        open_at=open_at,
+        assumed_entrypoint=start.assumed_entrypoint,
+        rotates_log=not (container.log.driver or "max-size" in container.log.options),
     )
     warnings = list(start.warnings)
     if container.publish and network in ("host", "none"):
         warnings.append(f"'container.publish' does nothing on the network '{network}'")
+    if endpoint and endpoint.published and options.bind not in (None, endpoint.bind) and not in_pod:
+        warnings.append(f"'container.publish' keeps the server on {endpoint.bind}, despite --bind")
     return plan, warnings
 
 
@@ -256,11 +283,6 @@ def _model_name(recipe: Recipe) -> str | None:
         return recipe.serve.name
     source = parse_source(recipe.model.source)
     return source.location if recipe.container.as_is else source.name
-
-
-def _key_variable(recipe: Recipe, server: Server) -> str | None:
-    is_left_out = recipe.container.as_is and server.api_key_variable not in recipe.container.secrets
-    return None if is_left_out else server.api_key_variable
 
 
 def planned_weights(recipe: Recipe, site: Site) -> Weights | None:
@@ -281,35 +303,6 @@ def weights_mounts(weights: Weights | None) -> list[Mount]:
     places = {f"{weights.path}/{name}": weights.folder / name for name in weights.files}
     places = places or {weights.path: weights.folder} | cache_mounts(weights.folder, weights.path)
     return [Mount(str(source), target, read_only=True) for target, source in places.items()]
-
-
-def _ports(
-    recipe: Recipe, server: Server, options: LaunchOptions, network: str, model_name: str | None
-) -> tuple[Endpoint | None, tuple[PublishedPort, ...]]:
-    """The server's own port, and the others that are published. --bind and --port come first."""
-    can_publish = network not in ("host", "none")
-    published = [
-        each if each.address and options.bind == LOOPBACK else replace(each, address=options.bind)
-        for ports in (recipe.container.publish if can_publish else ())
-        for each in ports
-    ]
-    port = recipe.serve.port or (None if recipe.container.as_is else server.port)
-    if port is None:
-        return None, tuple(dict.fromkeys(published))
-    own = next((each for each in published if (each.port, each.protocol) == (port, "tcp")), None)
-    usual_port = own.host_port if own else port
-    host_port = options.port if isinstance(options.port, int) else usual_port
-    endpoint = Endpoint(
-        port=host_port if network == "host" else port,
-        bind=(own and own.address) or options.bind,
-        host_port=host_port,
-        published=can_publish,
-        health=recipe.serve.health or server.health,
-        model=model_name if server.api_key_variable else None,
-        api_key_variable=_key_variable(recipe, server),
-        start_timeout=recipe.serve.start_timeout,
-    )
-    return endpoint, tuple(each for each in dict.fromkeys(published) if each != own)
 
 
 def _labels(

@@ -16,8 +16,8 @@ from msgspec import Struct
 from builder.documents.nodes import to_json
 from builder.engine.containers import Container
 from builder.errors import InputError
-from builder.launch.plan import GRACE_LABEL, Launch
-from builder.recipe.source import parse_source
+from builder.launch.plan import GRACE_LABEL, Launch, LaunchOptions, LaunchPlan
+from builder.recipe.source import ModelSource, parse_source
 from builder.servers import find_server
 from builder.workspace import Workspace
 
@@ -39,6 +39,37 @@ def recorded_plan(container: Container) -> dict[str, Any]:
     with suppress(KeyError, ValueError):
         return dict(json.loads(container.labels[PLAN_LABEL]))
     return {}
+
+
+def launch_plan_of(container: Container) -> LaunchPlan | None:
+    with suppress(msgspec.ValidationError):
+        return msgspec.convert(recorded_plan(container), LaunchPlan, dec_hook=lambda _, x: Path(x))
+    return None
+
+
+def beside_the_plan(launch: Launch) -> dict[str, Any]:
+    """What the record holds beside the plan: the flags that a swap keeps, and the model."""
+    options = {name: getattr(launch.options, name) for name in ("bind", "port", "no_key")}
+    return {"options": options, "model": launch.recipe.model and launch.recipe.model.source}
+
+
+def recorded_options(container: Container) -> LaunchOptions | None:
+    options = recorded_plan(container).get("options")
+    return msgspec.convert(options, LaunchOptions) if options else None
+
+
+def recorded_file(container: Container) -> Path | None:
+    """The recipe's file."""
+    with suppress(KeyError, msgspec.MsgspecError):
+        return Path(msgspec.json.decode(container.labels[ORIGIN_LABEL], type=_Origin).file)
+    return None
+
+
+def recorded_source(container: Container) -> ModelSource | None:
+    """The model that it was started for."""
+    record = recorded_plan(container)
+    source = record.get("model") or (record.get("weights") or {}).get("source")
+    return parse_source(source) if source else None
 
 
 def origin_labels(workspace: Workspace, launch: Launch) -> dict[str, str]:

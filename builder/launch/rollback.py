@@ -5,6 +5,7 @@ from contextlib import suppress
 from builder.diagnose.explain import explained
 from builder.engine import containers
 from builder.errors import WorkError
+from builder.launch.identity import is_meant
 from builder.launch.instances import (
     Instance,
     find_instances,
@@ -13,6 +14,7 @@ from builder.launch.instances import (
     stop_and_remove,
 )
 from builder.launch.planner import container_name
+from builder.launch.rekeying import with_current_secrets
 from builder.launch.swap import Journal, Swap, policies, recover_locked, require_swappable
 from builder.launch.waiting import Ready
 from builder.launch.weights import weights_to_restore
@@ -24,11 +26,13 @@ _LINES_SHOWN = 25
 
 
 def rollback(workspace: Workspace, reference: str, reporter: Reporter = SILENT) -> Ready | None:
-    """It is a swap too: it goes back if there is no answer, and a second one undoes it."""
+    """Swap the server for the one before it, with today's key. A second one undoes it."""
     name = recipe_name(workspace.project, reference)
     with exclusively(workspace, container_name(name), reporter):
         recover_locked(workspace, name, reporter)
-        found, silent = find_instances(workspace, reference, previous=True)
+        found, silent = find_instances(workspace, name, previous=True)
+        if not any(is_meant(workspace, reference, each.container) for each in found):
+            found, silent = find_instances(workspace, reference, previous=True)  # says why not
         if silent:
             raise silent[0]
         previous = [each for each in found if each.container.replaced_as]
@@ -44,6 +48,7 @@ def rollback(workspace: Workspace, reference: str, reporter: Reporter = SILENT) 
         require_swappable(running)
         for each in previous:
             weights_to_restore(each)  # raises now, while the server still answers
+        previous = with_current_secrets(previous, next(iter(running or current), None))
         for ended in (each for each in current if each not in running):
             stop_and_remove(workspace, ended, 0, reporter)
         engines = list(dict.fromkeys(each.engine.url for each in found))

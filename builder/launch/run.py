@@ -1,6 +1,7 @@
 """`imgkit run`: check, build, fetch, start or swap, and wait for an answer."""
 
 import random
+import socket
 import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
@@ -16,9 +17,17 @@ from builder.errors import HostError, WorkError
 from builder.launch import remote
 from builder.launch.differences import differences, recorded
 from builder.launch.instances import Instance, clear_name, find_instances, remember_engines
-from builder.launch.plan import URL_LABEL, Launch, LaunchPlan
+from builder.launch.kept import describe_kept, kept_options, refuse_dropped_key
+from builder.launch.nodes import refuse_public_nodes
+from builder.launch.plan import Launch, LaunchPlan
 from builder.launch.planner import container_name
-from builder.launch.secrets import exposure, require_secrets
+from builder.launch.secrets import (
+    exposure,
+    open_on_its_network,
+    require_key,
+    require_secrets,
+    secret_values,
+)
 from builder.launch.sharing import Allocator, held_cards, held_ports
 from builder.launch.supervisor import OnLine, Supervisor
 from builder.launch.swap import Journal, Swap, policies, recover_locked, require_swappable
@@ -59,16 +68,21 @@ def run(
     With `replace`, what runs under the launch's name is swapped last, and comes back on a failure.
     """
     events, detach = events or RunEvents(), detach or replace
-    require_secrets(launch, workspace.environ)
+    if not replace:  # a swap may keep --no-key, and checks once it knows
+        _require_closed(workspace, launch)
     engines = _engines(workspace, launch, skip_checks, events)
     work = _Run(workspace, launch, engines, events, reporter)
     try:
         with exclusively(workspace, container_name(launch.name), reporter):
+            recover_locked(workspace, launch.name, reporter)
+            if replace:
+                work.keep_from_old()
+            work.plan()
             running = work.find_running(on_any_node=replace)
             if replace or not running:
                 work.check(skip_checks, running)
             work.prepare()
-            changes = differences(workspace, work.launch, running) if running else []
+            changes = differences(workspace, work.launch, running, with_edits=replace)
             if running and not changes:  # a live server's weights are left alone
                 _refuse_running_job(work.launch, detach)
                 reporter.note(f"{launch.name} is already running")
@@ -109,15 +123,36 @@ class _Run:
         self._workspace, self._engines = workspace, engines
         self._events, self._reporter = events, reporter
         self._allocator = Allocator(workspace, launch, engines)
-        self._asked = launch
-        self.launch = self._allocator.allocate()
+        self.launch = self._asked = launch
         self.supervisor = Supervisor(workspace, reporter, launch.recipe)
-        events.on_plan(self.launch)
+
+    def keep_from_old(self) -> None:
+        """Take the flags that are not given from the server that has the name, even if it ended."""
+        workspace, launch = self._workspace, self._asked
+        if old := self._old_head():
+            refuse_dropped_key(launch, old, workspace.environ)
+            options = kept_options(launch, old)
+            if options != launch.options:
+                self._reporter.note(f"Keeping {describe_kept(launch.options, options)}")
+                self._asked = workspace.launch(launch.recipe, options, [launch.hardware])
+                self._allocator = Allocator(workspace, self._asked, self._engines)
+        _require_closed(workspace, self._asked)
+
+    def _old_head(self) -> Instance | None:
+        engine, name = self._engines[0], self._asked.name
+        found = [Instance(engine, each) for each in containers.list_ours(engine, name)]
+        with suppress(HostError):  # only the nodes have engines
+            found += find_instances(self._workspace, name)[0]
+        return next((e for e in found if e.url and not e.container.is_being_stopped), None)
+
+    def plan(self) -> None:
+        if containers.spans_hosts(self._engines[0], self._asked.plans[0].network):
+            require_key(open_on_its_network(self._asked), self._workspace.environ)
+        self.launch = self._allocator.allocate()
+        self._events.on_plan(self.launch)
 
     def find_running(self, *, on_any_node: bool) -> list[Instance]:
         workspace, reporter = self._workspace, self._reporter
-        recover_locked(workspace, self.launch.name, reporter)
-        self._allocate()  # we may have waited long for the lock
         names = zip(self._engines, self.launch.plans, strict=True)
         running = list(filter(None, (clear_name(workspace, *each, reporter) for each in names)))
         ids = {each.container.id for each in running}
@@ -161,7 +196,7 @@ class _Run:
                 ]
             )
         self._allocate()
-        if warning := exposure(self.launch, workspace.environ):
+        if warning := exposure(self.launch, secret_values(self.launch.plans[0], workspace.environ)):
             self._reporter.warn(warning)
 
     def _allocate(self) -> None:
@@ -190,9 +225,6 @@ class _Run:
     def swap(self, old: Sequence[Instance], changes: Sequence[str]) -> Ready | None:
         name, plan = self.launch.name, self.launch.plans[0]
         self._reporter.note("\n  ".join([f"Replacing {name}:", *changes]))
-        was, now = old[0].container.labels.get(URL_LABEL), plan.labels.get(URL_LABEL)
-        if was and was != now:
-            self._reporter.warn(f"{name} leaves {was}; --bind and --port are not carried over")
         urls = dict.fromkeys(each.url for each in (*self._engines, *(i.engine for i in old)))
         journal = Journal(name, list(urls), policies(old), {}, plan.restart or "no")
         swap = Swap(self._workspace, journal, self._reporter)
@@ -248,6 +280,14 @@ class _Run:
             supervisor.detach()
         elif code or plans[0].endpoint:
             raise supervisor.failure(WorkError(f"{name} exited with code {code}"), rank)
+
+
+def _require_closed(workspace: Workspace, launch: Launch) -> None:
+    """Stop a launch that lacks a secret, or that strangers could use."""
+    require_secrets(launch, workspace.environ)
+    for node in () if launch.options.no_key else launch.options.nodes:
+        with suppress(OSError):  # a name that only the nodes know
+            refuse_public_nodes({node.address: socket.gethostbyname(node.address)})
 
 
 def _engines(

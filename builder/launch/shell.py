@@ -25,13 +25,14 @@ def shell(
     command: Sequence[str] = (),
     *,
     terminal: bool,
+    reference: str | None = None,
     reporter: Reporter = SILENT,
 ) -> int:
     """In the running container, or else in a new one that is removed after. Gives the exit code."""
     launch = workspace.launch_here(recipe)
     plan = plan_job(launch, f"shell-{os.getpid()}", command or _BEST_SHELL)
     try:
-        instance = running_instance(workspace, recipe.name)
+        instance = running_instance(workspace, reference or recipe.name)
     except WorkError:
         build_image(workspace, recipe, reporter=reporter)
         if launch.hardware and not launch.hardware.detected:

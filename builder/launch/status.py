@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from builder.errors import HostError, ImgkitError
+from builder.launch.identity import is_meant
 from builder.launch.instances import Instance, find_instances, recipe_name, require_known
 from builder.launch.plan import MODEL_LABEL, NODE_LABEL, RECIPE_LABEL
 from builder.launch.readiness import endpoint_of
@@ -45,6 +46,14 @@ def statuses(
     found, silent = find_instances(workspace, previous=True)
     if names := {recipe_name(workspace.project, each): each for each in references}:
         found = [each for each in found if each.name in names]
+        others = {
+            each.name
+            for each in found
+            if not (
+                each.container.replaced_as or is_meant(workspace, names[each.name], each.container)
+            )
+        }
+        found = [each for each in found if each.name not in others]
         for absent in names.keys() - {each.name for each in found}:
             require_known(workspace, names[absent])
     kept = [each for each in found if each.container.replaced_as and not each.container.is_running]
@@ -65,7 +74,7 @@ def _status(workspace: Workspace, instance: Instance, rollback_image: str | None
         container=container.name,
         state=container.state,
         exit_code=None if container.is_running else container.exit_code,
-        url=instance.url,
+        url=instance.address,
         model=container.labels.get(MODEL_LABEL),
         node=container.labels.get(NODE_LABEL),
         image=container.image,

@@ -98,8 +98,7 @@ class Supervisor:
         self._recent.append(deque(maxlen=_LINES_DIAGNOSED))
 
     def _listen(self, rank: int, output: Iterator[tuple[str, bool]]) -> None:
-        environ = self.instances[rank].engine.environ
-        secrets = [environ.get(name, "") for name in self._plans[rank].secrets]
+        secrets = self.instances[rank].secrets
         threading.Thread(target=self._forward, args=(rank, output, secrets), daemon=True).start()
 
     def _forward(self, rank: int, output: Iterator[tuple[str, bool]], secrets: list[str]) -> None:

@@ -1,7 +1,7 @@
 """`imgkit task`: a one-off job in a recipe's image, whose output belongs to the user."""
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -13,12 +13,14 @@ from builder.engine.adapting import adapt_for
 from builder.engine.connection import Engine, connect
 from builder.engine.temporary import run_once, temporary_container
 from builder.errors import HostError, InputError, WorkError
-from builder.launch.instances import clear_name
-from builder.launch.plan import Launch, LaunchPlan
+from builder.launch.instances import clear_name, find_instances
+from builder.launch.plan import Launch, LaunchOptions, LaunchPlan
+from builder.launch.record import recorded_options
 from builder.launch.secrets import require_secrets
 from builder.launch.supervisor import OnLine, Supervisor
 from builder.launch.tasks import OUTPUT
 from builder.output import clear_folder, require_replaceable
+from builder.recipe.schema import Recipe
 from builder.recipe.values import Mount
 from builder.reporting import SILENT, Reporter
 from builder.state import exclusively
@@ -46,7 +48,9 @@ def run_task(
 ) -> None:
     _check_inputs(inputs)
     require_replaceable(output, force=force)
-    require_secrets(launch, workspace.environ)
+    require_secrets(
+        replace(launch, options=replace(launch.options, no_key=True)), workspace.environ
+    )
     engine = connect(workspace.environ)
     if not engine.is_local:
         raise HostError(
@@ -65,6 +69,15 @@ def run_task(
         clear_folder(output, force=force, reporter=reporter)
         with _writable_output(engine, plan, output, reporter) as writable:
             _run(workspace, engine, writable, on_line, reporter)
+
+
+def with_served_port(workspace: Workspace, recipe: Recipe, options: LaunchOptions) -> LaunchOptions:
+    """`options`, with the --port that the recipe's server was started with."""
+    with suppress(HostError):  # a wrong parameter is named first
+        for each in find_instances(workspace, recipe.name)[0]:
+            if started_with := recorded_options(each.container):
+                return replace(options, port=started_with.port)
+    return options
 
 
 def _run(

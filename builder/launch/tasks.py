@@ -75,7 +75,14 @@ def plan_task(
     plan = plan_job(launch, name, command)
     mounts = (*plan.mounts, *inputs, Mount(str(output), OUTPUT))
     plan = replace(plan, mounts=mounts, workdir=task.workdir or plan.workdir)
+    if plan.network == "bridge" and uses_port(task):
+        plan = replace(plan, network="host")  # where the server's port is published
     return plan, [Path(mount.source) for mount in inputs]
+
+
+def uses_port(task: Task) -> bool:
+    texts = (*task.command, *(parameter.default or "" for parameter in task.params.values()))
+    return any("port" in _PLACEHOLDER.findall(text) for text in texts)
 
 
 def serving_overrides(

@@ -173,6 +173,10 @@ class Container(Struct, frozen=True):
     pid: Literal["host"] | None = None
     cap_drop: tuple[Variable, ...] = ()
 
+    @property
+    def env_files(self) -> tuple[Path, ...]:
+        return self.env_file if isinstance(self.env_file, tuple) else (self.env_file,)
+
 
 class Parameter(Struct, frozen=True):
     """A named input of a task."""

@@ -9,6 +9,7 @@ from builder.build.images import BuildOptions, build_image, ensure_image
 from builder.engine.connection import Engine
 from builder.errors import InputError
 from builder.launch.plan import Launch, LaunchOptions, LaunchPlan
+from builder.launch.planner import plan_launch
 from builder.recipe.schema import Image, Recipe
 from builder.recipe.steps import Step
 from builder.reporting import Reporter
@@ -39,7 +40,12 @@ class Adapted(Struct, frozen=True):
 
 
 def adapt(workspace: Workspace, recipe: Recipe, options: LaunchOptions) -> Adapted:
-    launch = workspace.launch_here(_inside_container(recipe), options)
+    inside = _inside_container(recipe)
+    found = [workspace.launch_here(inside, options).hardware]
+    # AWS guards an endpoint.
+    launch = plan_launch(
+        inside, workspace.image(inside), workspace.site, options, found, takes_key=False
+    )
     plan = launch.plans[0]
     if plan.endpoint is None or plan.keeps_entrypoint:
         raise InputError(

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from builder.errors import InputError
-from builder.launch.plan import Node, is_loopback
+from builder.launch.plan import EVERY_ADDRESS, Node, is_loopback
 from builder.recipe.schema import Recipe
 from builder.targets.base import Target
 
@@ -53,14 +53,18 @@ class Start(Struct, frozen=True):
     warnings: tuple[str, ...] = ()
     shared_secrets: tuple[str, ...] = ()  # variables that need one random value on every node
     open_routes: str = ""  # those that the API key does not guard, and that matter
+    assumed_entrypoint: tuple[str, ...] = ()  # words of `command` that stand for the image's own
 
 
 class Program(Struct, frozen=True, kw_only=True):
-    """How `imgkit import` knows a server in someone else's command. Flags have dashes, not `_`."""
+    """How imgkit knows a server in someone else's command. Flags have dashes, not `_`."""
 
     command: str | None = None  # a regular expression for its words, joined by spaces
     images: str | None = None  # one for `IMAGE [FIRST-ARGUMENT]`, where the ENTRYPOINT starts it
     port: int | None = None  # where it listens by itself, if that is not the server's `port`
+    host: str = EVERY_ADDRESS  # where it listens with no --host
+    # What the ENTRYPOINT of its published images is, given the arguments that it gets.
+    entrypoint: Callable[[Recipe, Sequence[str]], tuple[str, ...]] = lambda recipe, words: ()
     takes_model_first: bool = False  # as a bare word, after the command
     model_flags: tuple[str, ...] = ("--model",)
     name_flags: tuple[str, ...] = ("--served-model-name",)
@@ -77,6 +81,8 @@ class Server(Struct, frozen=True, kw_only=True):
     port: int | None = None
     health: str | None = None
     api_key_variable: str | None = None
+    # Makes the key guard every route but health and metrics, or else names the `open_routes`.
+    guard: Callable[[Serving, Start], Start] = lambda serving, start: start
     spans_nodes: bool = False
     keeps_entrypoint: bool = False  # its command is the arguments of the image's own ENTRYPOINT
     program: Program = Program()
@@ -112,16 +118,9 @@ def flags(args: Arguments) -> tuple[str, ...]:
 def start_as_written(serving: Serving) -> Start:
     """The recipe's own words, to which imgkit adds none."""
     serve = serving.recipe.serve
-    warnings = []
-    if serving.port and serving.recipe.container.network == "host":
-        warnings.append(
-            "on the host's network the command chooses its own address, which may be open to "
-            "other hosts"
-        )
     words = (*serve.command, *flags(serving.args))
     entrypoint = [serve.entrypoint] if serve.entrypoint else []
-    command = (*entrypoint, *expand_placeholders(serving, words), *serving.extra_args)
-    return Start(command, warnings=tuple(warnings))
+    return Start((*entrypoint, *expand_placeholders(serving, words), *serving.extra_args))
 
 
 def flag_values(words: Sequence[str]) -> dict[str, str]:

@@ -1,12 +1,16 @@
 """Which server a command starts, and with what. Each server says how it is recognised."""
 
+import ipaddress
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from msgspec import Struct
 
+from builder.launch.plan import LOOPBACK
+from builder.recipe.schema import Recipe
 from builder.servers import SERVERS
-from builder.servers.base import Server
+from builder.servers.base import Server, flags
 from builder.servers.scripts import split_scripts
 
 _LONGEST_COMMAND = 4  # words
@@ -32,6 +36,23 @@ class Recognised(Struct, frozen=True):
     def number(self, flags: Sequence[str]) -> int | None:
         text = self.value(flags) or ""
         return int(text) if re.fullmatch(r"[1-9][0-9]{0,4}", text) else None
+
+    @property
+    def address(self) -> str | None:
+        """Where it listens. None if a variable, a name or a file decides."""
+        usual = None if self.value(["--config"]) else self.server.program.host
+        host = self.value(["--host"]) or usual or ""
+        try:
+            return LOOPBACK if host == "localhost" else str(ipaddress.ip_address(host.strip("[]")))
+        except ValueError:
+            return None
+
+    @property
+    def key_variables(self) -> tuple[str, ...]:
+        """Those from which a shell fills in its --api-key."""
+        words = re.sub(r"--api[-_]key[= ]", "--api-key ", " ".join(self.arguments))
+        given = takewhile(lambda word: word[0] != "-", words.partition("--api-key ")[2].split())
+        return tuple(name for word in given for name in re.findall(r"^\$\{?(\w+)", word))
 
     @property
     def model(self) -> str | None:
@@ -62,6 +83,16 @@ def recognise_server(image: str, entrypoint: str | None, command: Sequence[str])
             return Recognised(name, server, tuple(words))
     name, server = next(each for each in SERVERS.items() if each[1].keeps_entrypoint)
     return Recognised(name, server, tuple(words))
+
+
+def written_command(recipe: Recipe, extra_args: Sequence[str]) -> Recognised:
+    """The recipe's own command, as the server that the recipe names reads it."""
+    serve = recipe.serve
+    words = (*serve.command, *flags(serve.args), *extra_args)
+    found = recognise_server(recipe.image.base, serve.entrypoint, words)
+    if found.name == serve.server:
+        return found
+    return Recognised(serve.server, SERVERS[serve.server], found.arguments)
 
 
 def _is_literal(text: str) -> bool:

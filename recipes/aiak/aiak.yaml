@@ -23,8 +23,6 @@ serve:
     gpu-memory-utilization: 0.8
 
 container:
-  network: host
-  privileged: true
   user: root
   shm_size: 32768m
 

@@ -126,8 +126,9 @@ def test_the_script_is_planned_for_the_flags_and_not_for_this_host(imgkit, busyb
     name = recipe(imgkit, busybox, target="dcu", image=image, serve={"server": "vllm"})
     flags = ["--devices", "2,3", "--port", "9000", "--bind", "0.0.0.0"]
     bundle = tmp_path / "b.tar"
-    assert "anyone who" in imgkit("bundle", name, "--no-weights", "-o", bundle, *flags).stderr
+    imgkit("bundle", name, "--no-weights", "-o", bundle, *flags)
     files = files_of(bundle)
+    assert b"VLLM_API_KEY:?" in files[f"launch/{name}.sh"]
     exported = imgkit("export", name, "--format=script", *flags).stdout.splitlines()
     ours = [line for line in exported if "models/acme/tiny" not in line]
     assert files[f"launch/{name}.sh"].decode().splitlines() == ours != exported
@@ -151,7 +152,7 @@ def test_the_script_starts_the_node_that_it_is_told(imgkit, busybox, hub, tmp_pa
     imgkit.write("bin/docker", '#!/bin/sh\necho "$@"\n').chmod(0o755)
     for tool in ("sh", "sed", "openssl"):
         (imgkit.folder / "bin" / tool).symlink_to(program(tool))
-    env = {"PATH": str(imgkit.folder / "bin")}
+    env = {"PATH": str(imgkit.folder / "bin"), "RAY_AUTH_TOKEN": "shared"}
     command = ["/bin/sh", "start.sh", "10.0.0.2"]
     asked = subprocess.check_output(command, cwd=tmp_path / "b", env=env, text=True)
     assert f"--name imgkit-{name}-node1" in asked

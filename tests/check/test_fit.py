@@ -117,7 +117,8 @@ def test_what_is_not_a_model_is_refused(imgkit, model, config, words):
 def test_a_model_runs_from_the_vendors_image_and_says_why(imgkit, model):
     command, said = line(imgkit, model(models.QWEN3_32B), "--hardware", "l40s:8")
     assert "--gpus 2" in command
-    assert "vllm/vllm-openai:v0.35.0 serve /models/my-model" in command
+    assert " vllm/vllm-openai:v0.35.0 " in command
+    assert " vllm serve /models/my-model " in command
     assert "--tensor-parallel-size 2" in command
     assert "--max-model-len 40960" in command
     assert "2: the fewest that hold it" in said

@@ -27,8 +27,9 @@ def test_the_script_runs_the_line_that_a_dry_run_prints(imgkit):
 
 def test_a_script_for_several_nodes_must_be_told_which_it_is(imgkit):
     result = imgkit("export", "k100-qwen3-235b", "--format=script", *NODES)
-    assert read_script(result.stdout, "b").env["VLLM_HOST_IP"] == "b"
-    refused = run_script(result.stdout)
+    token = {"RAY_AUTH_TOKEN": "shared"}
+    assert read_script(result.stdout, "b", env=token).env["VLLM_HOST_IP"] == "b"
+    refused = run_script(result.stdout, env=token)
     assert (refused.returncode, refused.stdout) == (2, b"")
     assert b"a|b" in refused.stderr
     assert "engine= is left out" in result.stderr
@@ -68,12 +69,6 @@ def test_only_an_image_in_a_registry_is_pulled(imgkit):
     assert pulls() == [False] * 3
     imgkit.write("imgkit.yaml", "version: 1\nregistry: registry.example/team\n")
     assert pulls() == [True] * 3
-
-
-def test_an_open_server_gets_a_warning(imgkit):
-    command = ("export", "inf2-qwen7b", "--format=compose")
-    assert imgkit(*command).stderr == ""
-    assert "anyone who can reach" in imgkit(*command, "--bind=0.0.0.0").stderr
 
 
 @pytest.mark.parametrize(

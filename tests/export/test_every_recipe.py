@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -27,6 +28,7 @@ WITH_A_MODEL = ["abstract=false", "model.source=hf://acme/tiny"]
 # A pod listens on every address, so the other formats are asked to do the same.
 OPEN = "0.0.0.0"
 CASES = {name: (name, LaunchOptions(OPEN)) for name in RECIPES + PARENTS} | {
+    "fastdeploy-cuda": ("fastdeploy-cuda", LaunchOptions(OPEN, no_key=True)),
     "8+4 cards": (
         "k100-qwen3-235b",
         LaunchOptions(OPEN, nodes=(Node("10.0.0.1", 8), Node("10.0.0.2", 4))),
@@ -82,9 +84,8 @@ def test_every_format_starts_the_same_container(case):
             start, end = script.command.index("--expect"), script.command.index("--")
             script.command[start:end] = ["--nodes", str(len(nodes))]
         pod = read_pod(templates[rank], *(nodes and (nodes[rank], nodes[0])))
-        if plan.privileged and plan.gpus:  # it sees every card, and a shell finds the pod's own
-            assert "export CUDA_VISIBLE_DEVICES=" in pod.command[2]
-            del pod.command[:4], script.env["CUDA_VISIBLE_DEVICES"]
+        if not re.match(r"[^/]*[.:][^/]*/", script.image):  # CRI-O refuses a short name
+            script.image = f"docker.io/{script.image}"
         assert pod == script
 
 

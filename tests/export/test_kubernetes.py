@@ -87,15 +87,14 @@ def test_weights_from_a_host_path(k8s):
     assert volume["hostPath"] == {"path": path, "type": "Directory"}
 
 
-def test_only_secrets_that_the_recipe_lists_are_required(k8s):
+def test_the_key_and_the_recipes_secrets_are_required(k8s):
     flags = ("--set", "container.secrets=[HF_TOKEN]", "--secret=llm", "--pull-secret=ecr")
     found = k8s("inf2-qwen7b", *flags)
     assert [entry["valueFrom"]["secretKeyRef"] for entry in found.container["env"][-2:]] == [
-        {"name": "llm", "key": "VLLM_API_KEY", "optional": True},
+        {"name": "llm", "key": "VLLM_API_KEY"},
         {"name": "llm", "key": "HF_TOKEN"},
     ]
     assert found.pod["imagePullSecrets"] == [{"name": "ecr"}]
-    assert "unless the Secret 'llm' holds VLLM_API_KEY" in found.stderr
 
 
 def test_chosen_ids_become_a_count_and_are_renumbered(k8s):

@@ -69,7 +69,7 @@ def test_only_the_fetch_writes_to_the_claim(export):
     (init,), (server,) = spec["initContainers"], spec["containers"]
     assert init["volumeMounts"][0] | {"readOnly": True} == server["volumeMounts"][0]
     assert "readOnly" not in init["volumeMounts"][0]
-    assert init["image"].startswith("python:")
+    assert init["image"].startswith("docker.io/library/python:")
     assert "only hf://" in export("vllm-cuda", "--fetch-weights", source="/m", code=2).stderr
 
 
@@ -93,7 +93,9 @@ def test_workers_learn_their_rank_and_leader_from_the_set(export, server, flag):
 
 
 def test_a_server_that_lists_every_address_is_refused(export):
-    result = export("fastdeploy-cuda", "--set", "serve.tensor_parallel=3", *NODES, code=2)
+    result = export(
+        "fastdeploy-cuda", "--set", "serve.tensor_parallel=3", "--no-key", *NODES, code=2
+    )
     assert "every node's address" in result.stderr
 
 
@@ -103,7 +105,8 @@ def test_a_pod_of_twelve_cards_names_the_flag_that_splits_it(imgkit):
 
 
 def test_a_privileged_pod_uses_the_cards_that_it_was_given(imgkit, tmp_path):
-    pod = read_pod(pods(imgkit("export", "aiak-llama30b", "--format", "k8s").stdout)[0])
+    flags = ("--format=k8s", "--set=container.privileged=true")
+    pod = read_pod(pods(imgkit("export", "aiak-llama30b", *flags).stdout)[0])
     assert "CUDA_VISIBLE_DEVICES" not in pod.env
     trees.script(tmp_path, "nvidia-smi", '[ "$2" = GPU-a,GPU-b ] && printf "4\\n6\\n"')
     env = {"PATH": f"{tmp_path}:{os.defpath}", "NVIDIA_VISIBLE_DEVICES": "GPU-a,GPU-b"}

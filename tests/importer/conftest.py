@@ -8,7 +8,7 @@ import pytest
 class Imported:
     report: dict
     recipe: str
-    line: str  # what `run --dry-run` prints, on one line and without imgkit's labels
+    line: str  # what `run --dry-run` prints, on one line and without labels and rotation
 
 
 @pytest.fixture
@@ -22,6 +22,7 @@ def imported(imgkit):
         imgkit("validate", imgkit.unique, env=env)
         line = imgkit("run", imgkit.unique, "--dry-run", env=env).stdout
         line = re.sub(r"--label ('imgkit[^']*'|imgkit\S*) ", "", re.sub(r"\s*\\\n\s*", " ", line))
+        line = line.replace("--log-opt max-size=50m --log-opt max-file=5 ", "")
         line = line.replace(f"docker run --init --name imgkit-{imgkit.unique} ", "").strip()
         recipe = (imgkit.folder / report["file"]).read_text()
         return Imported(report, recipe, line.replace(str(imgkit.folder), "/project"))

@@ -60,8 +60,9 @@ def test_no_change_of_one_field_passes_for_already_running(imgkit, write_recipe)
     run(workspace, launch, detach=True)
     assert "already running" in imgkit("run", name, "-d").stderr
 
-    # Another name is another container.
-    fields = [f for f in inspect.type_info(LaunchPlan).fields if f.name != "name"]
+    # Another name is another container, and the engine has the last word on rotation.
+    others_decide = ("name", "rotates_log")
+    fields = [f for f in inspect.type_info(LaunchPlan).fields if f.name not in others_decide]
     for field in fields:
         others = values(field.type).filter(partial(ne, getattr(plan, field.name)))
 

@@ -34,11 +34,11 @@ def test_a_shell_gets_back_every_word(words):
 def test_a_server_is_on_loopback_until_bind_says_otherwise(line, imgkit):
     assert "-p 127.0.0.1:8000:8000 " in line("inf2-qwen7b")
     assert "-p '[::1]:9:8000' " in line("inf2-qwen7b", "--bind", "::1", "--port", 9)
-    on_host = line("aiak-llama3-8b", "--port", 9)
+    on_host = line("aiak-llama3-8b", "--port", 9, "--set=container.network=host")
     assert "--host 127.0.0.1 --port 9 " in on_host
     assert " -p " not in on_host
     opened = ("run", "inf2-qwen7b", "--dry-run", "--bind", "0.0.0.0")
-    assert "export VLLM_API_KEY" in imgkit(*opened, env={"VLLM_API_KEY": None}).stderr
+    assert "export VLLM_API_KEY" in imgkit(*opened, env={"VLLM_API_KEY": None}, code=2).stderr
     with_key = imgkit(*opened, env={"VLLM_API_KEY": "hunter2"})
     assert with_key.stderr == ""
     assert "hunter2" not in with_key.stdout
@@ -82,7 +82,8 @@ def test_gpus(line, devices, flag):
 
 
 def test_a_privileged_container_is_still_held_to_its_cards(line):
-    assert "CUDA_VISIBLE_DEVICES=2,3 " in line("aiak-llama3-8b", "--devices", "2-3")
+    flags = ("--devices", "2-3", "--set=container.privileged=true")
+    assert "CUDA_VISIBLE_DEVICES=2,3 " in line("aiak-llama3-8b", *flags)
 
 
 def test_cdi_replaces_the_runtime(imgkit):

@@ -13,6 +13,14 @@ from tests.support.shipped import SHIPPED, assert_current
 
 GOLDEN = Path(__file__).with_name("golden")
 NODES = {"k100-qwen3-235b": ("--node", "192.0.2.1,devices=8", "--node", "192.0.2.2,devices=4")}
+EXPORTS = {
+    "inf2-qwen7b.script": ("inf2-qwen7b", "script"),
+    "k100-qwen3-moe.compose.yaml": ("k100-qwen3-moe", "compose"),
+    "k100-qwen3-235b.k8s.yaml": ("k100-qwen3-235b", "k8s"),
+    "aiak-llama3-8b.k8s.yaml": ("aiak-llama3-8b", "k8s"),
+    "paddle-qwen7b.service": ("paddle-qwen7b", "systemd"),
+    "paddle-qwen7b.container": ("paddle-qwen7b", "quadlet"),
+}
 # Debian drops old versions, so apt is pinned by imgkit.lock (DL3008). The rest are by design:
 # one layer for each step (DL3059), and pins that live in a file or in a local source (DL3013).
 HADOLINT_EXEMPTIONS = ("DL3008", "DL3013", "DL3059")
@@ -35,8 +43,15 @@ def test_golden_files(output, name):
     assert_current(GOLDEN / f"{name}.sh", line)
 
 
+@pytest.mark.parametrize("file", EXPORTS)
+def test_golden_exports(output, file):
+    name, format = EXPORTS[file]
+    flags = ("--format", format, "--bind=0.0.0.0", *NODES.get(name, ()))
+    assert_current(GOLDEN / file, output("export", name, *flags))
+
+
 def test_no_golden_file_is_left_over():
-    expected = {f"{name}.sh" for name in SHIPPED}
+    expected = {f"{name}.sh" for name in SHIPPED} | set(EXPORTS)
     expected |= {f"{recipe.image.name or name}.Dockerfile" for name, recipe in SHIPPED.items()}
     assert {path.name for path in GOLDEN.iterdir()} == expected
 

@@ -8,6 +8,7 @@ import pytest
 
 from builder.recipe.values import Mount
 from builder.workspace import Workspace
+from tests.support.shipped import server_command
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs/inferentia2.md").read_text()
@@ -89,7 +90,7 @@ def test_the_guides_settings_are_kept_and_each_addition_is_explained(workspace, 
     plan = plan_of(workspace, name)
     settings = flags_of(plan) | {"--shm-size": plan.shm_size}
     assert {flag: settings[flag] for flag in SETTINGS} == SETTINGS | CHANGED_SETTINGS.get(name, {})
-    assert plan.command[:3] == ("python3", "-m", "vllm.entrypoints.openai.api_server")
+    assert server_command(plan)[:3] == ("python3", "-m", "vllm.entrypoints.openai.api_server")
     assert plan.devices[0].source == "/dev/neuron0"
     assert not (plan.privileged or plan.cap_add or plan.security_opt or plan.ulimits or plan.ipc)
     added = {"--entrypoint", *settings, *plan.env, *plan.secrets} - {"--model", *SETTINGS}

@@ -107,14 +107,20 @@ def test_an_exported_recipe_becomes_ready_and_answers(imgkit, cluster, vllm_reci
     cluster.add_image(imgkit("build", vllm_recipe, "--json").json()[0]["image"])
 
     text = imgkit("export", vllm_recipe, "--format=k8s", "--port=8000").stdout
-    assert cluster.kubectl("apply", "--filename=-", text=text).returncode == 0
+    secret = f"{{apiVersion: v1, kind: Secret, metadata: {{name: {vllm_recipe}}}, stringData: %s}}"
+    for each in (secret % "{VLLM_API_KEY: ''}", text):
+        assert cluster.kubectl("apply", "--filename=-", text=each).returncode == 0
+    killed = "kubectl get events | grep FailedPostStartHook"
+    cluster.wait_for(cluster.inside("sh", "-c", killed))
+    cluster.kubectl("apply", "--filename=-", text=secret % "{VLLM_API_KEY: its-key}")
+    cluster.kubectl("delete", "pods", "--all", "--now")
     ready = cluster.kubectl("rollout", "status", f"deployment/{vllm_recipe}", "--timeout=150s")
     assert ready.returncode == 0, cluster.kubectl("describe", "nodes,pods").stdout
 
     address = cluster.kubectl("get", "service", vllm_recipe, "-o=jsonpath={.spec.clusterIP}").stdout
     ask = (
         "from builder.client import chat, http_transport;"
-        f"print(*chat(http_transport('http://{address}:8000', None), 'model', 'Hello'))"
+        f"print(*chat(http_transport('http://{address}:8000', 'its-key'), 'model', 'Hello'))"
     )
     answer = cluster.wait_for([*cluster.on_its_network, sys.executable, "-c", ask])
     assert answer.startswith("你好")

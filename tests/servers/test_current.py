@@ -10,11 +10,11 @@ import yaml
 from builder.errors import InputError
 from builder.launch.nodes import parse_node
 from builder.launch.plan import LaunchOptions
-from builder.launch.secrets import exposure
 from builder.launch.tokens import with_shared_secrets
 from builder.servers.base import flag_values
 from builder.servers.versions import server_version
 from builder.workspace import Workspace
+from tests.support.shipped import server_command
 
 NODES = tuple(parse_node(f"10.0.0.{n},devices=2,interface=eth1") for n in (1, 2))
 SERVERS = ("vllm", "sglang", "llamacpp", "fastdeploy")
@@ -64,7 +64,7 @@ def test_the_common_settings_are_spelt_for_each(launch, server, flag, key, quiet
 )
 def test_only_old_or_unknown_builds_keep_the_module(launch, base, as_is, version, program):
     made = launch("vllm-cuda", f"image.base={base}", f"image.as_is={as_is}")
-    assert (server_version(made.recipe), made.plans[0].command[0]) == (version, program)
+    assert (server_version(made.recipe), server_command(made.plans[0])[0]) == (version, program)
 
 
 def test_a_stated_version_outranks_steps_and_steps_the_tag(launch):
@@ -179,12 +179,6 @@ def test_check_warns_of_an_idle_device_too(imgkit):
     imgkit.write("recipes/r.yaml", "version: 1\nextends: vllm-cuda\nmodel: {source: ../absent}")
     said = imgkit("check", "r", "--hardware=l4:2", "--devices=2", code=None).stderr
     assert "uses 1 of the 2 devices" in said
-
-
-@pytest.mark.parametrize(("parent", "is_open"), [("vllm-cuda", True), ("neuron-vllm", False)])
-def test_a_key_is_not_enough_from_vllm_0_7(launch, parent, is_open):
-    warning = exposure(launch(parent, bind="0.0.0.0"), {"VLLM_API_KEY": "set"})
-    assert ("/invocations" in (warning or "")) == is_open
 
 
 def test_placeholders_expand_only_as_whole_arguments(launch):

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import openai
 import pytest
+import requests
 
 from tests.stacks.conda_base import conda_base
 from tests.stacks.smollm2 import API_KEY, running
@@ -78,6 +79,8 @@ def test_a_bad_request_is_refused(server, fields, error):
 def test_the_api_key_is_needed_and_never_shown(server):
     with pytest.raises(openai.AuthenticationError):
         server.client.with_options(api_key="wrong").models.list()
+    for path in ("/version", "/docs", "/openapi.json"):
+        assert requests.get(server.client.base_url.copy_with(path=path)).status_code == 404
     assert API_KEY not in server.printed + server.log() + server.command_lines()
     ray_logs = "/tmp/ray/session_latest/logs/"
     assert server.shell(f"ls {ray_logs}")

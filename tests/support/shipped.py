@@ -15,3 +15,8 @@ def assert_current(path, text):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
     assert path.read_text() == text, "if the change is meant, run `make golden`"
+
+
+def server_command(plan):
+    """A vLLM plan's command, without the wrappers that load the vendor's files and the guard."""
+    return plan.command[plan.command.index("guard") + 1 :]

@@ -118,7 +118,7 @@ def test_dtk_is_loaded_and_the_command_arrives_unchanged(plan, tmp_path):
     command = plan("k100-qwen3-8b").command
     wrapper = [word.replace("/opt/dtk/env.sh", str(script)) for word in command[:4]]
     server = ["/bin/sh", "-c", 'printf "%s %s" "$DTK" "$0"', awkward]
-    assert command[4] == "python3"
+    assert command[4:6] == ("sh", "-c")  # the guard, which then starts the server
     assert subprocess.check_output([*wrapper, *server], text=True, env={}) == f"loaded {awkward}"
 
 

@@ -6,6 +6,7 @@ from builder.errors import InputError
 from builder.launch.plan import LaunchOptions, Node
 from builder.recipe.values import Device, Mount
 from builder.workspace import Workspace
+from tests.support.shipped import server_command
 from tests.targets.trees import neuron_host
 
 CACHE = "/var/tmp/neuron-compile-cache"
@@ -114,7 +115,7 @@ def test_a_recipe_can_state_the_block_size_or_leave_it_out(plan):
 def test_the_vendors_entrypoint_is_overridden(workspace, plan):
     dockerfile = workspace.build_plan(workspace.recipe("inf2-qwen7b")).dockerfile.text
     assert "\nENTRYPOINT []\n" in dockerfile
-    assert plan("inf2-qwen7b").command[0] == "python3"
+    assert server_command(plan("inf2-qwen7b"))[0] == "python3"
 
 
 def test_pipelines_and_clusters_are_refused(plan):

@@ -3,6 +3,7 @@
 import re
 
 from builder.errors import InputError
+from builder.export.document import demanded_secrets
 from builder.launch.plan import Launch, LaunchPlan
 
 _POD_IP = "IMGKIT_POD_IP"
@@ -67,7 +68,7 @@ def pod_environment(plan: LaunchPlan, launch: Launch, secret: str) -> list[dict[
         is_address = plan.node and value == plan.node.address and name.endswith("_HOST_IP")
         variables.append({"name": name, "value": f"$({_POD_IP})" if is_address else literal(value)})
     for name in plan.secrets:
-        optional = {} if name in launch.recipe.container.secrets else {"optional": True}
+        optional = {} if name in demanded_secrets(launch) else {"optional": True}
         reference = {"name": secret, "key": name, **optional}
         variables.append({"name": name, "valueFrom": {"secretKeyRef": reference}})
     return variables

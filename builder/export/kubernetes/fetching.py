@@ -60,7 +60,7 @@ def fetch_container(
     words = (inside_file("fetch_weights.py").read_text(), plan.weights.source, plan.weights.path)
     return {
         "name": "fetch-weights",
-        "image": image,
+        "image": str(parse_reference(image).qualified()),
         "imagePullPolicy": server["imagePullPolicy"] if image == plan.image else "IfNotPresent",
         "command": [python, "-c"],
         "args": [*map(literal, words), commit or ""],

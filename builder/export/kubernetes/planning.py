@@ -3,13 +3,12 @@
 from msgspec.structs import replace
 
 from builder.export.kubernetes.pod import uses_host_network
-from builder.launch.plan import LOOPBACK, Launch, LaunchOptions
+from builder.launch.plan import EVERY_ADDRESS, LOOPBACK, Launch, LaunchOptions, is_loopback
 from builder.launch.planner import plan_launch
 from builder.recipe.schema import Recipe
 from builder.recipe.values import Selection
 from builder.site import Site
 
-_EVERY_ADDRESS = "0.0.0.0"
 _CARDS_IN_A_NODE = 8  # more are rare
 
 
@@ -27,7 +26,7 @@ def plan_for_pods(recipe: Recipe, image: str, site: Site, options: LaunchOptions
         site,
         replace(
             options,
-            bind=_EVERY_ADDRESS,
+            bind=EVERY_ADDRESS,
             devices=options.devices and _count(options.devices),
             nodes=tuple(replace(node, devices=_count(node.devices)) for node in options.nodes),
         ),
@@ -47,7 +46,7 @@ def plan_for_pods(recipe: Recipe, image: str, site: Site, options: LaunchOptions
             f"one pod asks for {asked} devices, and waits for ever unless one node has them all: "
             "give a --node ADDRESS,devices=N for each pod"
         )
-    if options.bind not in (LOOPBACK, _EVERY_ADDRESS):
+    if options.bind not in (None, LOOPBACK, EVERY_ADDRESS):
         warnings.append("--bind is left out: the Service has an address of its own")
     if options.nodes:
         warnings.append("the nodes' addresses and engines are left out: the scheduler places pods")
@@ -55,7 +54,14 @@ def plan_for_pods(recipe: Recipe, image: str, site: Site, options: LaunchOptions
         warnings.append("interface= puts the pods, and so the server, on their nodes' networks")
     elif recipe.container.network != "bridge":
         warnings.append(f"the pod's own network takes the place of '{recipe.container.network}'")
-    return replace(launch, warnings=tuple(warnings))
+    head, *workers = launch.plans
+    ports = [each for each in head.other_ports if not is_loopback(each.address or "")]
+    if len(ports) < len(head.other_ports):
+        warnings.append(
+            "the ports that 'container.publish' keeps on loopback are not in the Service"
+        )
+    head = replace(head, other_ports=tuple(ports))
+    return replace(launch, plans=(head, *workers), warnings=tuple(warnings))
 
 
 def _count(selection: Selection) -> Selection:

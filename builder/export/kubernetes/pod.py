@@ -10,7 +10,9 @@ from builder.export.kubernetes.command import pod_command, pod_environment
 from builder.export.kubernetes.fetching import fetch_container
 from builder.export.kubernetes.security import pod_security
 from builder.export.kubernetes.storage import pod_storage, quantity
+from builder.image_reference import parse_reference
 from builder.launch.plan import Endpoint, Launch, LaunchPlan
+from builder.launch.secrets import required_secrets
 from builder.recipe.container import Log
 from builder.site import Site
 
@@ -53,7 +55,7 @@ def pod_spec(
     ports += [{"containerPort": port, "protocol": kind} for port, kind in other_ports(plan)]
     container = {
         "name": "server",
-        "image": plan.image,
+        "image": str(parse_reference(plan.image).qualified()),  # CRI-O refuses a short name
         "imagePullPolicy": "Never" if is_local_image(plan) else "IfNotPresent",
         "command": command[:first],
         "args": command[first:],
@@ -64,6 +66,7 @@ def pod_spec(
         ),
         "ports": ports,
         **serving,
+        "lifecycle": _key_check(plan, launch),
         "securityContext": security.container,
         "volumeMounts": storage.mounts,
     }
@@ -100,6 +103,14 @@ def pod_spec(
         "volumes": storage.volumes,
     }
     return spec, [*storage.warnings, *security.warnings, *_left_out(plan, launch, resource)]
+
+
+def _key_check(plan: LaunchPlan, launch: Launch) -> dict[str, object] | None:
+    """A Secret's key may be there and be empty. The kubelet then kills the container."""
+    key = plan.endpoint and plan.endpoint.api_key_variable
+    if key not in required_secrets(launch):
+        return None
+    return {"postStart": {"exec": {"command": ["sh", "-c", f': "${{{key}:?is empty}}"']}}}
 
 
 def _requests(plan: LaunchPlan, launch: Launch, cluster: Cluster) -> dict[str, object]:

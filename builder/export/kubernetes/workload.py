@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from builder.documents import dump_yaml
 from builder.errors import InputError, suggest
-from builder.export.document import Export, header, is_local_image, without_empty
+from builder.export.document import Export, demanded_secrets, header, is_local_image, without_empty
 from builder.export.kubernetes.cluster import Cluster, object_name, scheduling
 from builder.export.kubernetes.fetching import credentials
 from builder.export.kubernetes.pod import pod_spec, secret_name, start_seconds
 from builder.export.kubernetes.storage import path_in_claim
 from builder.launch.plan import Endpoint, Launch, LaunchPlan
+from builder.launch.secrets import exposure, required_secrets
 from builder.site import FILE_NAME, Site
 
 _NAME = "app.kubernetes.io/name"
@@ -164,7 +165,7 @@ def _needs(
     elif plan.weights:
         yield f"  the weights in {plan.weights.folder}, on every node that may run a pod"
     if plan.secrets:
-        yield "  a Secret:" if launch.recipe.container.secrets else "  a Secret, to require a key:"
+        yield "  a Secret:" if demanded_secrets(launch) else "  a Secret, to require a key:"
         keys = " ".join(f'--from-literal={name}="${name}"' for name in plan.secrets)
         for name in plan.shared_secrets:
             yield f"    {name}=$(openssl rand -hex 32)"
@@ -178,12 +179,5 @@ def _cluster_warnings(launch: Launch, cluster: Cluster) -> Iterator[str]:
             "the image is in no registry, so it must be loaded on each node; "
             f"or set 'registry' in {FILE_NAME} and run `imgkit build --push`"
         )
-    if plan.endpoint and plan.endpoint.api_key_variable not in launch.recipe.container.secrets:
-        key = plan.endpoint.api_key_variable
-        unless = f", unless the Secret '{secret_name(launch, cluster)}' holds {key}" if key else ""
-        yield f"any pod in the cluster can use this server{unless}"
-    if plan.endpoint and plan.endpoint.open_routes:
-        yield (
-            f"the API key leaves {plan.endpoint.open_routes} open: "
-            "pass only /v1 at the ingress, and keep other pods out with a NetworkPolicy"
-        )
+    if warning := exposure(launch, required_secrets(launch)):
+        yield warning

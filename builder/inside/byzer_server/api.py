@@ -19,9 +19,13 @@ COMPLETION_TOKENS = 16  # OpenAI's default for /v1/completions
 def create_app(client: Client, prompts: Prompts, name: str, api_key: str) -> Any:
     # Byzer's default lets any web page call the server.
     settings = serve.ServerArgs(served_model_name=name, api_key=api_key, allowed_origins=[])
-    return serve.create_openai_compatible_app(
+    app = serve.create_openai_compatible_app(
         client, settings, partial(Chat, prompts), partial(Completions, prompts)
     )
+    if api_key:  # it guards only /v1
+        routes = app.router.routes
+        routes[:] = [each for each in routes if each.path.startswith(("/v1/", "/health"))]
+    return app
 
 
 class Chat(OpenAIServingChat):  # type: ignore[misc]

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from builder.errors import InputError
 from builder.servers.base import (
     Program,
@@ -47,6 +49,7 @@ FASTDEPLOY = Server(
     port=8000,
     health="/health",
     api_key_variable="FD_API_KEY",
+    guard=lambda serving, start: replace(start, open_routes="FastDeploy's routes outside /v1"),
     spans_nodes=True,
     program=Program(
         command=r"fastdeploy\.entrypoints\.openai\.api_server",

@@ -2,7 +2,10 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from builder.errors import InputError
+from builder.launch.plan import LOOPBACK
 from builder.servers.base import (
     Program,
     Server,
@@ -15,7 +18,10 @@ from builder.servers.base import (
     refuse_flags,
     require_equal_nodes,
 )
+from builder.servers.recognition import written_command
+from builder.servers.scripts import is_script
 from builder.servers.versions import server_version
+from builder.servers.wrapping import with_wrapper
 
 _KEY = "SGLANG_API_KEY"
 _SERVE_SINCE = (0, 5, 6)
@@ -56,6 +62,18 @@ def _start(serving: Serving) -> Start:
     return Start(command, env, open_ports(serving))
 
 
+def _guard(serving: Serving, start: Start) -> Start:
+    """Hands the key to a command that imgkit did not write, and that does not pass it on."""
+    words, written = start.command, written_command(serving.recipe, serving.extra_args)
+    if any(f"${_KEY}" in word.replace("{", "") for word in words) or written.key_variables:
+        return start
+    takes_flag = not (
+        written.value(["--config"]) or any(is_script(words, n) for n in range(len(words)))
+    )
+    wrapped = with_wrapper(serving, start, _WITH_KEY) if takes_flag else None
+    return wrapped or replace(start, open_routes=f'an SGLang with no --api-key "${_KEY}"')
+
+
 def _node_args(serving: Serving) -> dict[str, str]:
     if len(serving.nodes) < 2:
         return {}
@@ -88,9 +106,11 @@ SGLANG = Server(
     port=30000,
     health="/health",
     api_key_variable=_KEY,
+    guard=_guard,
     spans_nodes=True,
     program=Program(
         command=r"sglang serve|sglang\.launch_server",
+        host=LOOPBACK,
         takes_model_first=True,
         model_flags=("--model-path", "--model"),
         tensor_flags=("--tp-size", "--tensor-parallel-size", "--tp"),

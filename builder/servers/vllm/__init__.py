@@ -1,6 +1,7 @@
 """vLLM's OpenAI server."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -19,11 +20,12 @@ from builder.servers.base import (
     require_equal_nodes,
 )
 from builder.servers.versions import server_version
+from builder.servers.vllm.guard import KEY_VARIABLE, PROGRAM, guard
 from builder.servers.vllm.ray import EXECUTOR, on_ray
 
 _NO_TELEMETRY = {"VLLM_NO_USAGE_STATS": "1", "DO_NOT_TRACK": "1"}
-_INVOCATIONS_SINCE = (0, 7)
 _NODE_FLAGS_SINCE = (0, 11, 1)
+_MODULE = ("-m", "vllm.entrypoints.openai.api_server")
 _MODULE_DEPRECATED = (0, 32)
 
 
@@ -39,7 +41,7 @@ def _start(serving: Serving) -> Start:
     is_current = _uses_vllm_serve(recipe)
     if serving.nodes and not (is_current and (version is None or version >= _NODE_FLAGS_SINCE)):
         args[EXECUTOR] = "ray"
-    module = (recipe.image.python, "-m", "vllm.entrypoints.openai.api_server")
+    module = (recipe.image.python, *_MODULE)
     program, model_flag = (("vllm", "serve"), None) if is_current else (module, "--model")
     command = (*program, *openai_flags(serving, model_flag), *flags(args))
     if args.get(EXECUTOR) == "ray":
@@ -48,12 +50,17 @@ def _start(serving: Serving) -> Start:
         start = _on_nodes(serving, command)
     else:
         start = Start((*command, *serving.extra_args))
-    has_invocations = version is None or version >= _INVOCATIONS_SINCE
-    return replace(
-        start,
-        env=start.env | (_NO_TELEMETRY if is_current else {}),
-        open_routes="/invocations and other routes" if has_invocations else "",
-    )
+    return replace(start, env=start.env | (_NO_TELEMETRY if is_current else {}))
+
+
+def _image_entrypoint(recipe: Recipe, words: Sequence[str]) -> tuple[str, ...]:
+    """`vllm serve` takes --model only in the releases whose images start with it."""
+    if tuple(words[: len(_MODULE)]) == _MODULE:
+        return (recipe.image.python,)
+    version = server_version(recipe)
+    names_model = any(word.partition("=")[0] == "--model" for word in words)
+    is_old = version is not None and version < _MODULE_DEPRECATED
+    return (recipe.image.python, *_MODULE) if names_model and is_old else ("vllm", "serve")
 
 
 def _uses_vllm_serve(recipe: Recipe) -> bool:
@@ -104,10 +111,12 @@ VLLM = Server(
     start=_start,
     port=8000,
     health="/health",
-    api_key_variable="VLLM_API_KEY",
+    api_key_variable=KEY_VARIABLE,
+    guard=guard,
     spans_nodes=True,
     program=Program(
-        command=r"vllm serve|vllm\.entrypoints\.openai\.api_server",
+        command=PROGRAM,
+        entrypoint=_image_entrypoint,
         images=r"(^|/)vllm-(openai[\w-]*|cpu-release-repo|\w+-rhel\d+)($|[:@ ])",
         takes_model_first=True,
         tensor_flags=("--tensor-parallel-size", "--tensor-parallel", "-tp"),

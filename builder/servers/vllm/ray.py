@@ -15,6 +15,8 @@ def on_ray(serving: Serving, server: tuple[str, ...]) -> Start:
     address = node.address if node else LOOPBACK
     env = {"VLLM_HOST_IP": address, **node_environment(serving)}
     tokens = ("RAY_AUTH_TOKEN",) if len(serving.nodes) > 1 else ()
+    if tokens:  # a Ray that has tokens then refuses to start without one
+        env["RAY_AUTH_MODE"] = "token"
     program = (serving.recipe.image.python, _RAY_CLUSTER)
     settings = flags(
         {

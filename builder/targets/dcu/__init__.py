@@ -63,7 +63,6 @@ DCU = Target(
         "hardware": {"profile": "k100"},
         "image": {"platform": "linux/amd64"},
         "container": {
-            "network": "host",
             "ipc": "host",
             "cap_add": ["SYS_PTRACE"],
             "security_opt": ["seccomp=unconfined"],

@@ -3,21 +3,33 @@ docker run --init --name imgkit-aiak-llama30b \
   --label imgkit.url=http://127.0.0.1:8888 \
   --label imgkit.model=llama-30b \
   --label imgkit.secrets=VLLM_API_KEY \
-  --network host \
+  -p 127.0.0.1:8888:8888 \
   --gpus 4 \
-  --privileged \
   --shm-size 32g \
   --user root \
+  --log-opt max-size=50m \
+  --log-opt max-file=5 \
   --mount type=bind,source=/srv/models/_bos/cce-ai-datasets+huggyllama+llama-30b,target=/mnt/model,readonly \
-  -e CUDA_DEVICE_ORDER=PCI_BUS_ID \
-  -e CUDA_VISIBLE_DEVICES=0,1,2,3 \
+  -e 'IMGKIT_GUARD=import hmac, os, starlette.responses
+keys = [key for name in ["VLLM_API_KEY"] if (key := os.environb.get(name.encode()))]
+class Guard:
+    def __init__(self, app): self.app = app
+    async def __call__(self, scope, receive, send):
+        sent, root = dict(scope.get("headers", ())), scope.get("root_path", "")
+        passes = not keys or scope["type"] == "lifespan"
+        passes |= any(scope.get("path") in (path, root + path) for path in ["/health", "/metrics"])
+        passes |= scope.get("method") == "OPTIONS" and {b"origin", b"access-control-request-method"} <= set(sent)
+        passes |= any(hmac.compare_digest(sent.get(b"authorization", b"")[7:], key) for key in keys)
+        refusal = starlette.responses.JSONResponse({"error": "Unauthorized"}, 401)
+        await (self.app if passes else refusal)(scope, receive, send)' \
   -e VLLM_API_KEY \
-  --entrypoint python3 \
+  --entrypoint sh \
   imgkit/aiak:FINGERPRINT \
-  -m vllm.entrypoints.openai.api_server \
+  -c 'd=$(mktemp -d) && printf %s "$IMGKIT_GUARD" >"$d/imgkit_guard.py" && export IMGKIT_GUARD_DIR="$d" PYTHONPATH="$d${PYTHONPATH:+:$PYTHONPATH}" && exec "$@"' guard python3 -m vllm.entrypoints.openai.api_server \
   --model /mnt/model \
   --served-model-name llama-30b \
-  --host 127.0.0.1 \
+  --middleware=imgkit_guard.Guard \
+  --host 0.0.0.0 \
   --port 8888 \
   --tensor-parallel-size 4 \
   --dtype float16 \

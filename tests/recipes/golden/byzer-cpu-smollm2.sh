@@ -5,6 +5,8 @@ docker run --init --name imgkit-byzer-cpu-smollm2 \
   --label imgkit.secrets=IMGKIT_API_KEY \
   -p 127.0.0.1:8000:8000 \
   --shm-size 2g \
+  --log-opt max-size=50m \
+  --log-opt max-file=5 \
   --mount type=bind,source=/srv/models/HuggingFaceTB/SmolLM2-135M-Instruct,target=/models/SmolLM2-135M-Instruct,readonly \
   -e RAY_DEFAULT_OBJECT_STORE_MAX_MEMORY_BYTES=1000000000 \
   -e IMGKIT_API_KEY \

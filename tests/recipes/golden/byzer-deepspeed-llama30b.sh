@@ -6,6 +6,8 @@ docker run --init --name imgkit-byzer-deepspeed-llama30b \
   -p 127.0.0.1:8000:8000 \
   --gpus 4 \
   --shm-size 16g \
+  --log-opt max-size=50m \
+  --log-opt max-file=5 \
   --mount type=bind,source=/srv/models/huggyllama/llama-30b,target=/models/llama-30b,readonly \
   -e RAY_DEFAULT_OBJECT_STORE_MAX_MEMORY_BYTES=1000000000 \
   -e RAY_memory_monitor_refresh_ms=0 \

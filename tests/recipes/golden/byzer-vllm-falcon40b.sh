@@ -6,6 +6,8 @@ docker run --init --name imgkit-byzer-vllm-falcon40b \
   -p 127.0.0.1:8000:8000 \
   --gpus 8 \
   --shm-size 16g \
+  --log-opt max-size=50m \
+  --log-opt max-file=5 \
   --mount type=bind,source=/srv/models/tiiuae/falcon-40b,target=/models/falcon-40b,readonly \
   -e RAY_DEFAULT_OBJECT_STORE_MAX_MEMORY_BYTES=1000000000 \
   -e IMGKIT_API_KEY \

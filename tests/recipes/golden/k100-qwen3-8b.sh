@@ -3,7 +3,7 @@ docker run --init --name imgkit-k100-qwen3-8b \
   --label imgkit.url=http://127.0.0.1:8010 \
   --label imgkit.model=Qwen3-8B \
   --label imgkit.secrets=VLLM_API_KEY \
-  --network host \
+  -p 127.0.0.1:8010:8010 \
   --device /dev/kfd \
   --device /dev/dri \
   --group-add video \
@@ -14,6 +14,8 @@ docker run --init --name imgkit-k100-qwen3-8b \
   --ulimit memlock=-1:-1 \
   --ulimit stack=-1:-1 \
   --user root \
+  --log-opt max-size=50m \
+  --log-opt max-file=5 \
   --mount type=bind,source=/srv/models/Qwen/Qwen3-8B,target=/models/Qwen3-8B,readonly \
   --mount type=bind,source=/opt/hyhal,target=/opt/hyhal,readonly \
   -e HIP_VISIBLE_DEVICES=0 \
@@ -23,16 +25,29 @@ docker run --init --name imgkit-k100-qwen3-8b \
   -e VLLM_USE_TRITON_FLASH_ATTN=True \
   -e RAY_EXPERIMENTAL_NOSET_HIP_VISIBLE_DEVICES=1 \
   -e RAY_EXPERIMENTAL_NOSET_ROCR_VISIBLE_DEVICES=1 \
+  -e 'IMGKIT_GUARD=import hmac, os, starlette.responses
+keys = [key for name in ["VLLM_API_KEY"] if (key := os.environb.get(name.encode()))]
+class Guard:
+    def __init__(self, app): self.app = app
+    async def __call__(self, scope, receive, send):
+        sent, root = dict(scope.get("headers", ())), scope.get("root_path", "")
+        passes = not keys or scope["type"] == "lifespan"
+        passes |= any(scope.get("path") in (path, root + path) for path in ["/health", "/metrics"])
+        passes |= scope.get("method") == "OPTIONS" and {b"origin", b"access-control-request-method"} <= set(sent)
+        passes |= any(hmac.compare_digest(sent.get(b"authorization", b"")[7:], key) for key in keys)
+        refusal = starlette.responses.JSONResponse({"error": "Unauthorized"}, 401)
+        await (self.app if passes else refusal)(scope, receive, send)' \
   -e ALLREDUCE_STREAM_WITH_COMPUTE=1 \
   -e VLLM_NUMA_BIND=1 \
   -e VLLM_NO_USAGE_STATS=1 \
   -e VLLM_API_KEY \
   --entrypoint /bin/bash \
   imgkit/dcu-vllm:FINGERPRINT \
-  -c 'source /opt/dtk/env.sh; exec "$@"' dtk python3 -m vllm.entrypoints.openai.api_server \
+  -c 'source /opt/dtk/env.sh; exec "$@"' dtk sh -c 'd=$(mktemp -d) && printf %s "$IMGKIT_GUARD" >"$d/imgkit_guard.py" && export IMGKIT_GUARD_DIR="$d" PYTHONPATH="$d${PYTHONPATH:+:$PYTHONPATH}" && exec "$@"' guard python3 -m vllm.entrypoints.openai.api_server \
   --model /models/Qwen3-8B \
   --served-model-name Qwen3-8B \
-  --host 127.0.0.1 \
+  --middleware=imgkit_guard.Guard \
+  --host 0.0.0.0 \
   --port 8010 \
   --tensor-parallel-size 1 \
   --dtype float16 \

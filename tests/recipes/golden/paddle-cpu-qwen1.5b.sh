@@ -4,6 +4,8 @@ docker run --init --name imgkit-paddle-cpu-qwen1.5b \
   --label imgkit.model=DeepSeek-R1-Distill-Qwen-1.5B \
   --label imgkit.secrets=IMGKIT_API_KEY \
   -p 127.0.0.1:8000:8000 \
+  --log-opt max-size=50m \
+  --log-opt max-file=5 \
   --mount type=bind,source=/srv/models/deepseek-ai/DeepSeek-R1-Distill-Qwen-1.5B,target=/models/DeepSeek-R1-Distill-Qwen-1.5B,readonly \
   -e IMGKIT_API_KEY \
   --entrypoint python3 \

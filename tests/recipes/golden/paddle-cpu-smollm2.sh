@@ -4,6 +4,8 @@ docker run --init --name imgkit-paddle-cpu-smollm2 \
   --label imgkit.model=SmolLM2-135M-Instruct \
   --label imgkit.secrets=IMGKIT_API_KEY \
   -p 127.0.0.1:8000:8000 \
+  --log-opt max-size=50m \
+  --log-opt max-file=5 \
   --mount type=bind,source=/srv/models/HuggingFaceTB/SmolLM2-135M-Instruct,target=/models/SmolLM2-135M-Instruct,readonly \
   -e IMGKIT_API_KEY \
   --entrypoint python3 \

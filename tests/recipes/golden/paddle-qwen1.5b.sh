@@ -6,6 +6,8 @@ docker run --init --name imgkit-paddle-qwen1.5b \
   -p 127.0.0.1:8000:8000 \
   --gpus 1 \
   --shm-size 16g \
+  --log-opt max-size=50m \
+  --log-opt max-file=5 \
   --mount type=bind,source=/srv/models/deepseek-ai/DeepSeek-R1-Distill-Qwen-1.5B,target=/models/DeepSeek-R1-Distill-Qwen-1.5B,readonly \
   -e IMGKIT_API_KEY \
   --entrypoint python3 \

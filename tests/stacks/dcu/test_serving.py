@@ -2,8 +2,6 @@
 
 import json
 import subprocess
-import urllib.error
-import urllib.request
 
 import pytest
 
@@ -11,6 +9,7 @@ from builder.launch.planner import container_name
 from tests.stacks.dcu.containers import QUESTION, exit_status, logs, open_sockets
 from tests.support.images import docker
 from tests.support.needs import free_port
+from tests.support.routes import open_routes
 
 pytestmark = pytest.mark.stack
 
@@ -71,14 +70,15 @@ def test_qwen3_moe_answers_on_four_cards_and_ray(site, launch, answers):
     for setting in ("tensor_parallel_size=4", "max_seq_len=131072", "dtype=torch.float16"):
         assert setting in log
     assert API_KEY not in log + started.stdout + started.stderr
-    with pytest.raises(urllib.error.HTTPError, match="401"):
-        urllib.request.urlopen(f"http://127.0.0.1:{port}/v1/models")
+    assert open_routes(log, f"http://127.0.0.1:{port}") <= {"/health", "/metrics"}
     docker("exec", container, "test", "-c", "/dev/kfd", "-a", "-c", "/dev/dri/renderD128")
 
+    # Beside the API, only torch's rendezvous store leaves loopback, and that is not published.
     beyond_loopback, ports = open_sockets(container)
-    assert {port, 8011} <= ports
-    ((_, owner),) = beyond_loopback  # torch's rendezvous store, in vLLM's engine process
+    assert 8011 in ports
+    (owner,) = (command for number, command in beyond_loopback if number != 8010)
     assert "multiprocessing.spawn" in owner
+    assert docker("port", container) == f"8010/tcp -> 127.0.0.1:{port}"
 
     docker("stop", "--time=60", container)
     assert exit_status(container) == 0

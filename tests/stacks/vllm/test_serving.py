@@ -9,6 +9,7 @@ from tests.stacks.smollm2 import API_KEY, FRANCE, MODELS, WEIGHTS
 from tests.stacks.vllm.stand_in import vllm_stand_in
 from tests.support.images import docker
 from tests.support.needs import free_port
+from tests.support.routes import open_routes
 
 pytestmark = pytest.mark.stack
 MODEL = f"hf://{WEIGHTS.relative_to(MODELS)}"
@@ -29,12 +30,9 @@ def test_a_model_from_the_hub_answers(imgkit):
         assert (figures["requests"], figures["failed"]) == (4, 0)
         assert imgkit.process("diagnose", MODEL, "--json").json() == []
 
-        # The key guards /v1 and little else, which is what `run --bind` warns of.
+        url, key = f"http://127.0.0.1:{port}", {"Authorization": f"Bearer {API_KEY}"}
+        assert open_routes(imgkit.process("logs", MODEL).stdout, url) == {"/health", "/metrics"}
         question = {"messages": FRANCE, "max_tokens": 1}
-        statuses = [
-            requests.post(f"http://127.0.0.1:{port}{path}", json=question, timeout=300).status_code
-            for path in ("/v1/chat/completions", "/invocations")
-        ]
-        assert statuses == [401, 200]
+        assert requests.post(f"{url}/invocations", json=question, headers=key, timeout=300).ok
     finally:
         imgkit.process("stop", MODEL, code=None)

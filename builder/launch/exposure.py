@@ -1,0 +1,115 @@
+"""Who can reach a server: its addresses and ports, and the variable that holds its key."""
+
+from msgspec.structs import replace
+
+from builder.errors import InputError
+from builder.launch.plan import (
+    EVERY_ADDRESS,
+    LOOPBACK,
+    Endpoint,
+    LaunchOptions,
+    is_loopback,
+    is_wildcard,
+)
+from builder.recipe.container import PublishedPort
+from builder.recipe.env_files import names_in_env_files
+from builder.recipe.schema import Recipe
+from builder.servers.base import Server
+from builder.servers.recognition import written_command
+
+
+def plan_ports(
+    recipe: Recipe, server: Server, options: LaunchOptions, network: str, model_name: str | None
+) -> tuple[Endpoint | None, tuple[PublishedPort, ...]]:
+    """The server's own port, and the others that are published."""
+    can_publish = network not in ("host", "none")
+    published = [
+        replace(each, address=_published_on(each.address, options.bind))
+        for ports in (recipe.container.publish if can_publish else ())
+        for each in ports
+    ]
+    port = recipe.serve.port or _usual_port(recipe, server, options, network, published)
+    if port is None:
+        return None, tuple(dict.fromkeys(published))
+    own = next((each for each in published if (each.port, each.protocol) == (port, "tcp")), None)
+    usual_port = own.host_port if own else port
+    host_port = options.port if isinstance(options.port, int) else usual_port
+    if network == "host":
+        bind = _listening_address(recipe, server, options)
+    else:
+        bind = (own and own.address) or options.bind or LOOPBACK
+    endpoint = Endpoint(
+        port=host_port if network == "host" else port,
+        bind=bind,
+        host_port=host_port,
+        published=can_publish,
+        health=recipe.serve.health or server.health,
+        model=model_name if server.api_key_variable else None,
+        api_key_variable=None,
+        start_timeout=recipe.serve.start_timeout,
+    )
+    return endpoint, tuple(each for each in dict.fromkeys(published) if each != own)
+
+
+def _published_on(pinned: str | None, bind: str | None) -> str:
+    """--bind never opens a port further than the recipe's own address for it does."""
+    if pinned and (bind is None or is_loopback(pinned) or is_wildcard(bind)):
+        return pinned
+    return bind or LOOPBACK
+
+
+def _usual_port(
+    recipe: Recipe,
+    server: Server,
+    options: LaunchOptions,
+    network: str,
+    published: list[PublishedPort],
+) -> int | None:
+    """The port of a recipe that names none. One that is run as written may not offer it."""
+    if not (recipe.container.as_is and server.port):
+        return server.port
+    given = written_command(recipe, options.args).number(["--port"])
+    port = given or server.program.port or server.port
+    return port if network == "host" or any(each.port == port for each in published) else None
+
+
+def _listening_address(recipe: Recipe, server: Server, options: LaunchOptions) -> str:
+    """On the host's network. A command that imgkit did not write may choose for itself."""
+    command = written_command(recipe, options.args)
+    if recipe.container.as_is or server.keeps_entrypoint:
+        address = command.address or EVERY_ADDRESS
+    elif command.value(["--host"]) and command.address:
+        address = command.address
+    else:
+        return options.bind or LOOPBACK
+    if options.bind not in (None, address):
+        raise InputError(
+            f"--bind cannot change a command that listens on {address} of the host's network",
+            where=recipe.where("serve.command"),
+            fix="leave out --bind, and give the command its own --host",
+        )
+    return address
+
+
+def open_address(
+    endpoint: Endpoint | None, others: tuple[PublishedPort, ...], network: str
+) -> str | None:
+    """The address at which other hosts reach the server, if they can."""
+    if endpoint is None or network == "none":
+        return None
+    addresses = [endpoint.bind, *(each.address for each in others if each.port == endpoint.port)]
+    return next((each for each in addresses if each and not is_loopback(each)), None)
+
+
+def key_variable(
+    recipe: Recipe, server: Server, options: LaunchOptions, *, is_open: bool
+) -> str | None:
+    """A container that is run as written gets one only if it has a key, or needs one."""
+    container, usual = recipe.container, server.api_key_variable
+    if not (container.as_is and usual):
+        return usual
+    given = {*container.secrets, *names_in_env_files(container.env_files)}
+    for name in (*written_command(recipe, options.args).key_variables, usual):
+        if name in given:
+            return name
+    return usual if is_open and not options.no_key else None

@@ -1,0 +1,44 @@
+"""Changing a server's command, whether imgkit wrote it or the user did."""
+
+import re
+
+from msgspec.structs import replace
+
+from builder.servers.base import Serving, Start
+from builder.servers.recognition import written_command
+from builder.servers.scripts import is_script
+
+_STARTS_SOMETHING_ELSE = re.compile(r"(.*/)?(\w*sh|env|python[\d.]*|.*\.(sh|py))")
+_SHELL_WORD = r"""(?:'[^']*'|"[^"]*"|[^\s;&|<>()'"\\])+"""
+
+
+def with_wrapper(serving: Serving, start: Start, wrapper: tuple[str, ...]) -> Start | None:
+    """`start`, run by a `wrapper` that ends in `exec "$@"`. None if the server is not in sight."""
+    recipe, words = serving.recipe, start.command
+    if not recipe.container.as_is:
+        return replace(start, command=(*wrapper, *words))
+    written = written_command(recipe, serving.extra_args)
+    first = next(iter(words), "-")
+    if written.is_named and not first.startswith("-"):
+        return replace(start, command=(*wrapper, *words))
+    program = written.server.program
+    is_its_image = program.images and re.search(program.images, recipe.image.base)
+    is_argument = is_its_image or first.startswith("-") or "/" in first  # a flag, or a model
+    if recipe.serve.entrypoint or _STARTS_SOMETHING_ELSE.fullmatch(first) or not is_argument:
+        return None
+    if not (entrypoint := program.entrypoint(recipe, words)):
+        return None
+    return replace(start, command=(*wrapper, *entrypoint, *words), assumed_entrypoint=entrypoint)
+
+
+def with_flag(serving: Serving, words: tuple[str, ...], program: str, flag: str) -> tuple[str, ...]:
+    """`words` with one more `flag`, which needs no quotes, for the `program` that they start."""
+    start = program.replace(" ", r"(?:\s|\\\n)+")
+    # After the model, which some releases take only as the first word.
+    pattern = rf"(?:{start})(?=[\s;]|$)(?:(?:[ \t]|\\\n)+(?!-){_SHELL_WORD})?"
+    edited = tuple(
+        re.sub(pattern, rf"\g<0> {flag}", word) if is_script(words, index) else word
+        for index, word in enumerate(words)
+    )
+    at = words.index("--host") if "--host" in words else len(words) - len(serving.extra_args)
+    return edited if edited != words else (*words[:at], flag, *words[at:])
