@@ -22,6 +22,7 @@ from builder.targets import find_target
 from builder.targets.hardware import Hardware
 
 if TYPE_CHECKING:
+    from builder.build.own_context import HostPaths
     from builder.build.plan import BuildPlan, Identity
     from builder.check.config import Config
     from builder.image_reference import Reference
@@ -74,6 +75,14 @@ class Workspace:
         home = Path(self.environ.get("HOME") or os.path.expanduser("~"))
         return Path(self.environ.get("XDG_STATE_HOME") or home / ".local/state") / "imgkit"
 
+    @property
+    def host_paths(self) -> "HostPaths":
+        """Output that is redirected to a file grows during a command, which must keep one tag."""
+        from builder.build.own_context import HostPaths
+
+        logs = (self.state_dir, Path("/dev/stdout"), Path("/dev/stderr"))
+        return HostPaths(self.site.models_dir, logs)
+
     def recipe(
         self, reference: str, overrides: Iterable[str] = (), *, parents: bool = False
     ) -> Recipe:
@@ -89,7 +98,8 @@ class Workspace:
 
         recipe = self.as_locked(recipe)
         entry = self.lock.image_for(self.declaration(recipe)) if self.lock.images else None
-        return identify(recipe, self.project, _platform(recipe), entry.resolved if entry else None)
+        pins = entry.resolved if entry else None
+        return identify(recipe, self.project, self.host_paths, _platform(recipe), pins)
 
     def declaration(self, recipe: Recipe) -> tuple[str, ...]:
         return declaration(self.as_locked(recipe), _platform(recipe))
@@ -115,7 +125,9 @@ class Workspace:
         from builder.build.plan import plan_build
 
         recipe, identity = self.as_locked(recipe), self.identity(recipe)
-        return plan_build(recipe, self.project, self.site, identity, buildkit=buildkit, base=base)
+        return plan_build(
+            recipe, self.project, self.site, self.host_paths, identity, buildkit=buildkit, base=base
+        )
 
     def launch(
         self,

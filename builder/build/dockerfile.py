@@ -8,6 +8,7 @@ from builder.build import quoting, templates
 from builder.build.context import Entry
 from builder.build.inputs import BuildInputs
 from builder.build.instructions import Instructions
+from builder.build.syntax import read_instructions
 from builder.documents import Location
 from builder.errors import InputError
 from builder.lock.pins import Pins
@@ -59,21 +60,12 @@ class Dockerfile(Struct, frozen=True):
 
     def added_layers(self) -> int:
         """How many layers the longest stage may put on its base."""
-        lines = self.text.split("\n")
-        words = " ".join(
-            lines[number - 1].split()[0].upper() for number in self.instruction_lines()
-        )
+        words = " ".join(each.keyword.split()[0] for each in read_instructions(self.text))
         return max(len(re.findall(r"\b(RUN|COPY|ADD)\b", stage)) for stage in words.split("FROM"))
 
     def instruction_lines(self) -> list[int]:
         """The line on which each instruction starts."""
-        starts, continued = [], False
-        for number, line in enumerate(map(str.strip, self.text.split("\n")), 1):
-            if line and not line.startswith("#"):
-                if not continued:
-                    starts.append(number)
-                continued = line.endswith("\\")
-        return starts
+        return [each.line for each in read_instructions(self.text)]
 
 
 def write_dockerfile(

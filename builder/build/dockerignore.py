@@ -4,43 +4,48 @@ import posixpath
 import re
 from pathlib import Path
 
+from builder.build.patterns import Patterns, pieces
 from builder.documents import read_text
 from builder.documents.reading import display_path
 from builder.errors import InputError
 
-_PIECE = re.compile(r"\*\*/|\*\*|\*|\?|\[[^\]]+\]|\\.|.", re.DOTALL)
-_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_LARGEST = 512 << 10
 
 
 class Ignored:
     """The last line that matches a path, or a folder above it, decides."""
 
     def __init__(self, file: Path | None) -> None:
-        self._rules: list[tuple[re.Pattern[str], bool]] = []
-        for number, line in enumerate(read_text(file).split("\n") if file else (), 1):
+        rules, flags = [], []
+        for number, line in enumerate(read_text(file, _LARGEST).split("\n") if file else (), 1):
             if line.startswith("#") or not line.strip():
                 continue
-            is_exception = line.strip().startswith("!")
             pattern = posixpath.normpath(line.strip().removeprefix("!").strip()).lstrip("/")
-            pieces = _PIECE.findall(re.sub(r"(\*\*/)+|\*{3,}", lambda m: m[1] or "**", pattern))
             try:
-                self._rules.append(
-                    (re.compile(f"{''.join(map(_regex, pieces))}(/.*)?"), is_exception)
-                )
+                rules.append(pieces(pattern))
             except re.error as error:
                 where = f"{display_path(file or Path())}:{number}"
                 raise InputError("this is not a pattern", where=where, fix="correct it") from error
-
-    @property
-    def has_exceptions(self) -> bool:
-        return any(is_exception for _, is_exception in self._rules)
+            flags.append(line.strip().startswith("!"))
+        self._patterns = Patterns(rules)
+        self._exceptions = self._patterns.bits_of(flags)
+        self._folders = {"": (self._patterns.start, 0)}
 
     def __contains__(self, path: str) -> bool:
-        matching = (not keeps for rule, keeps in reversed(self._rules) if rule.fullmatch(path))
-        return next(matching, False)
+        last = self._follow(path)[1].bit_length()
+        return bool(last) and not self._exceptions >> last - 1 & 1
 
+    def hides_all_of(self, path: str) -> bool:
+        """Whether it is ignored, and no line with `!` could bring back something inside it."""
+        state = self._patterns.advance(self._follow(path)[0], "/")
+        return path in self and not state & self._exceptions
 
-def _regex(piece: str) -> str:
-    if piece.startswith("[") and len(piece) > 1:
-        return "[" + piece[1:].replace("[", r"\[")
-    return _WILDCARDS.get(piece) or re.escape(piece[-1])
+    def _follow(self, path: str) -> tuple[int, int]:
+        """The state after `path`, and the ends of the lines that match it or a folder above."""
+        folder, _, name = path.rpartition("/")
+        if folder not in self._folders:
+            state, matched = self._follow(folder)
+            self._folders[folder] = self._patterns.advance(state, "/"), matched
+        state, matched = self._folders[folder]
+        state = self._patterns.advance(state, name)
+        return state, matched | state & self._patterns.ends

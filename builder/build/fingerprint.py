@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from builder.build.context import digest, gather
+from builder.build.context import Context, Entry, digest, gather
 from builder.build.dockerfile import Dockerfile
 from builder.build.instructions import pip_list
 from builder.build.templates import own_templates
@@ -42,14 +42,28 @@ REVISIONS = {
 LOADED = ".imgkit/loaded"
 
 
-def recipe_digest(recipe: Recipe, platform: str, pins: object) -> str:
-    """Covers the image's keys, the files that they name and the lock, and nothing of imgkit."""
+def recipe_digest(
+    recipe: Recipe,
+    platform: str,
+    pins: object,
+    context: Context | None = None,
+    *,
+    covers_modes: bool = True,
+) -> str:
+    """Covers the image's keys, the files that they name and the lock, and nothing of imgkit.
+
+    A user's own Dockerfile and its `context` count in the place of a base's name.
+    """
+    if dockerfile := recipe.image.dockerfile:
+        files = {**(context or {}), "Dockerfile": Entry(read_text(dockerfile).encode())}
+        image = replace(recipe.image, base=digest(files), dockerfile=None, context=None)
+        recipe = replace(recipe, image=image)
     steps = []
     for number, step in enumerate(recipe.image.steps):
         where = recipe.where(f"image.steps[{number}]")
         contents = []
         if step.copy and step.copy.source.parent != INSIDE:
-            contents.append(digest(gather(step.copy.source, "", where)))
+            contents.append(digest(gather(step.copy.source, "", where, keeps_private=covers_modes)))
         if step.pip:
             paths = filter(None, (step.pip.requirements, step.pip.constraints))
             contents += [pip_list(path, where) for path in paths]

@@ -9,6 +9,7 @@ import re
 from contextlib import suppress
 
 from builder.build.plan import BuildPlan
+from builder.build.syntax import read_instructions
 from builder.engine.connection import Engine
 from builder.engine.images import LocalImage, find_image
 from builder.image_reference import Reference, parse_reference
@@ -22,11 +23,16 @@ _MOST_PROJECTS = 2000  # a label has to fit on one line of the Dockerfile
 
 def other_images(plan: BuildPlan) -> list[Reference]:
     """Those that a user's template names in FROM, COPY --from or RUN --mount, and the like."""
-    text = plan.dockerfile.text.replace("\\\n", " ")
-    stages = {name.lower() for name in re.findall(r"(?im)^\s*FROM\s.*\sAS\s+(\S+)", text)}
-    names = re.findall(r"(?im)^\s*(?:FROM\s+(?:--\S+\s+)*|COPY\s.*?--from=)(\S+)", text)
-    for flags in re.findall(r"(?im)^\s*RUN\s+((?:--\S+\s+)+)", text):
-        names += re.findall(r"[=,]from=([^,\s]+)", flags)
+    stages, names = set(), []
+    for each in read_instructions(plan.dockerfile.text):
+        words = [word.text for word in each.words]
+        if each.keyword == "FROM":
+            names += words[:1]
+            stages |= {name.lower() for name in words[2:3]}
+        elif each.keyword in ("COPY", "RUN"):
+            names += (word.text for word in each.flag_values("from"))
+            for mount in each.flag_values("mount"):
+                names += re.findall(r"(?:^|,)from=([^,]+)", mount.text)
     not_images = {*stages, "scratch", str(plan.base).lower(), plan.first and plan.first.image}
     return list(plan.other_bases.values()) + [
         parse_reference(name, plan.recipe.where("image.template"))

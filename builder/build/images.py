@@ -14,7 +14,10 @@ from msgspec.structs import replace
 from builder.build.bases import Base, base_as_is, find_base, is_built_on, pull_base
 from builder.build.fingerprint import LOADED
 from builder.build.freshness import changed_wheels, has_moved_image, input_labels, other_images
+from builder.build.own_context import own_context
+from builder.build.own_dockerfile import context_sources
 from builder.build.plan import BASE_CONTENT_LABEL, BASE_ID_LABEL, BuildPlan
+from builder.build.syntax import read_instructions
 from builder.diagnose.explain import explained
 from builder.diagnose.figures import Setup
 from builder.engine.builders import Builder, BuildLine
@@ -22,7 +25,7 @@ from builder.engine.choosing import BuilderName as BuilderName
 from builder.engine.choosing import choose_builder
 from builder.engine.connection import Engine, connect
 from builder.engine.images import find_image, pull, remove_tag
-from builder.errors import HostError, WorkError
+from builder.errors import HostError, InputError, WorkError
 from builder.image_reference import Reference, parse_reference
 from builder.lock.drift import check_image, check_recipe
 from builder.masking import mask
@@ -126,11 +129,20 @@ def _obtain(
         here = find_base(engine, plan)
         reporter.note(f"{name} needs {plan.image}, from {here.name if here else plan.base}")
         base = _base(workspace, engine, plan, reporter)
+        named = plan.image
         plan = workspace.build_plan(
             plan.recipe, buildkit=has_mounts, base=base.name if base else None
         )
+        if plan.image != named:
+            reporter.warn(
+                f"a file that '{name}' copies has just changed, and so has its tag; "
+                "if it is a log, name it in .dockerignore"
+            )
         _pull_others(workspace, engine, plan, reporter, refresh=False)
         if plan.first:
+            _require_trigger_files(workspace, engine, plan)
+            for each in plan.weights_left_out:
+                reporter.note(f"Leaving {each} out of the context, as `models_dir` holds weights")
             _build(workspace, engine, plan.first, base, builder, options.force, reporter)
         try:
             image_id = _build(workspace, engine, plan, base, builder, options.force, reporter)
@@ -219,6 +231,22 @@ def _pull_others(
                 if not is_here:
                     raise
                 reporter.warn(f"{error.message}; using the {other} that is here")
+
+
+def _require_trigger_files(workspace: Workspace, engine: Engine, plan: BuildPlan) -> None:
+    """A base's ONBUILD may read files too. A tag is made with no engine, so it cannot know."""
+    sent = plan.first.dockerfile.files if plan.first else {}
+    for name in (plan.base, *plan.other_bases.values()):
+        image = None if str(name) == "scratch" else find_image(engine, str(name))
+        text = "\n".join(image.triggers if image else ())
+        sources = [s for each in read_instructions(text) for s in context_sources(each, text, {})]
+        read = own_context(plan.recipe, workspace.project, workspace.host_paths, sources)
+        if missing := sorted(read.files.keys() - sent.keys()):
+            raise InputError(
+                f"{name} has an ONBUILD that reads {missing[0]}, which the tag does not cover",
+                where=plan.recipe.where("image.dockerfile"),
+                fix="before its FROM, add the lines `FROM scratch` and `COPY . /`",
+            )
 
 
 def _build(

@@ -12,7 +12,7 @@ from builder.documents import Location, read_text
 from builder.errors import InputError
 from builder.lock.pins import Pins, required_names
 from builder.masking import holds_secret
-from builder.project import Project, inside_file
+from builder.project import INSIDE, Project, inside_file
 from builder.recipe.schema import Image
 from builder.recipe.steps import Copy, Pip, Source, Step
 
@@ -137,7 +137,7 @@ class Instructions:
 
     def _copy(self, copy: Copy, number: int, where: Location) -> list[str]:
         name = f"files/{number}/" + re.sub(r"[^\w.+-]", "_", copy.source.name, flags=re.ASCII)
-        self.files |= gather(copy.source, name, where)
+        self.files |= gather(copy.source, name, where, keeps_private=copy.source.parent != INSIDE)
         into_folder = copy.to.endswith("/") and self.files[name].kind != "folder"
         return [quoting.copy(name, copy.to + copy.source.name if into_folder else copy.to)]
 

@@ -6,25 +6,16 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from builder.build.context import Entry, gather
-from builder.build.dockerignore import Ignored
+from builder.build.syntax import Instruction, Word, read_instructions
 from builder.documents import read_text
 from builder.documents.reading import display_path
 from builder.errors import InputError
 from builder.image_reference import parse_reference
 from builder.masking import holds_secret
-from builder.project import Project
 from builder.recipe.schema import Recipe
 
-# In a project's own folder: they differ between sites, or hold logins or weights.
-_NOT_SENT = ("imgkit.yaml", "imgkit.lock", ".imgkit", "models")
-_GAP = r"(?:[ \t]|[\\`][ \t]*\n)+"
-_IMAGE = (
-    rf"(?im)^[ \t]*(?:FROM{_GAP}(?:--\S+{_GAP})*(?P<base>\S+)(?:{_GAP}AS{_GAP}(?P<stage>\S+))?"
-    rf"|COPY{_GAP}(?:--\S+{_GAP})*?--from=(?P<source>\S+)|ARG{_GAP}(?P<arg>.*)|(?P<run>RUN)\s)"
-)
-_HERE_DOCUMENT = r"(?ms)^(?!\s*#)[^\n]*<<-?[\"']?(\w+)[^\n]*\n(.*?)^\t*\1$"
-_CONTINUED = re.compile(r"\\[ \t]*\n(?:[ \t]*(?:#.*)?\n)*[ \t]*\Z")
+_REMOTE = re.compile(r"(?:https?|git|ssh)://|git@")
+_MOST_VARIABLES = 1000  # any further one counts as not known
 
 
 class OwnDockerfile(Struct, frozen=True):
@@ -33,18 +24,77 @@ class OwnDockerfile(Struct, frozen=True):
     base: str  # the image that its last stage starts from
     images: dict[tuple[int, int], str]  # every image that it names, by its place in the text
     runs_commands: bool  # in the stages that lead to the result
+    sources: tuple[str, ...]  # what it reads of the context, as `context_sources` gives them
 
     def with_images(self, names: Mapping[str, str]) -> str:
-        text = self.text
-        for (start, end), image in sorted(self.images.items(), reverse=True):
-            text = text[:start] + names[image] + text[end:]
-        return text
+        parts, done = [], 0
+        for (start, end), image in sorted(self.images.items()):
+            parts += [self.text[done:start], names[image]]
+            done = end
+        return "".join([*parts, self.text[done:]])
+
+
+class _Stage(Struct):
+    base: str  # of the first stage that leads to it
+    variables: dict[str, str]
+    set_by_env: set[str]
+    runs_commands: bool = False
 
 
 def read_own_dockerfile(recipe: Recipe) -> OwnDockerfile | None:
     path = recipe.image.dockerfile
     if path is None:
         return None
+    text = _read(path, recipe)
+    top = stage = _Stage("", {}, set())  # holds the ARGs above the first FROM
+    named: dict[str, _Stage] = {}
+    images: dict[tuple[int, int], str] = {}
+    sources: list[str] = []
+
+    def image_in(word: Word, instruction: Instruction) -> str:
+        image = instruction.expand(word.text, top.variables, knows_all=True)
+        if not (image.lower() in named or image == "scratch" or image.isdigit()):
+            _require_image(image, f"{display_path(path)}:{instruction.line}")
+            images[word.start, word.end] = image
+        return image
+
+    for each in read_instructions(text):
+        if each.keyword == "FROM" and each.words:
+            image = image_in(each.words[0], each)
+            stage = _following(named.get(image.lower()) or _Stage(image, {}, set()))
+            if len(each.words) > 2 and each.words[1].text.upper() == "AS":
+                named.setdefault(each.words[2].text.lower(), stage)
+        elif each.keyword in ("ARG", "ENV"):
+            _assign(each, stage, top)
+        elif each.keyword == "COPY" and each.flag_values("from"):
+            image_in(each.flag_values("from")[0], each)
+        stage.runs_commands |= each.keyword == "RUN"
+        sources += context_sources(each, text, stage.variables)
+    if stage is top:
+        raise InputError("this Dockerfile has no FROM", where=display_path(path), fix="add one")
+    distinct = tuple(dict.fromkeys(sources))
+    return OwnDockerfile(path, text, stage.base, images, stage.runs_commands, distinct)
+
+
+def context_sources(each: Instruction, text: str, variables: Mapping[str, str]) -> Iterator[str]:
+    """The paths and patterns that it reads of the context. `$` starts what is not known."""
+    keyword = each.keyword.removeprefix("ONBUILD ")
+    if keyword != each.keyword:  # it runs later, with other values
+        variables = {}
+    if keyword in ("COPY", "ADD") and not each.flag_values("from"):
+        for word in each.arguments(text)[:-1]:
+            source = each.expand(word, variables)
+            if not (word.startswith("<<") or _REMOTE.match(source)):
+                yield source
+    for mount in each.flag_values("mount") if keyword == "RUN" else ():
+        pairs = (pair.partition("=") for pair in each.expand(mount.text, variables).split(","))
+        fields = {key.lower(): value for key, _, value in pairs}
+        kind = fields.get("type", "bind").lower()
+        if (kind == "bind" or "$" in kind) and not fields.get("from"):
+            yield fields.get("source") or fields.get("src") or "."
+
+
+def _read(path: Path, recipe: Recipe) -> str:
     if not path.is_file():
         where, fix = recipe.where("image.dockerfile"), "a relative path starts at the recipe"
         raise InputError(f"there is no file at {display_path(path)}", where=where, fix=fix)
@@ -56,67 +106,31 @@ def read_own_dockerfile(recipe: Recipe) -> OwnDockerfile | None:
                 where=f"{display_path(path)}:{number}",
                 fix="take it out; HTTPS_PROXY reaches a build by itself",
             )
-    arguments: dict[str, str] = {}
-    stages: list[tuple[str, str, bool]] = []  # its name, its first base, and whether it runs
-    images = {}
-    for found in _instructions(text):
-        if found["arg"] and not stages:
-            pairs = re.findall(r"""(\w+)=("[^"]*"|'[^']*'|\S*)""", found["arg"])
-            arguments |= {name: _expanded(value.strip("\"'"), arguments) for name, value in pairs}
-        elif found["run"] and stages:
-            stages[-1] = (*stages[-1][:2], True)
-        elif group := "base" if found["base"] else "source" if found["source"] else None:
-            image = _expanded(found[group], arguments).strip("\"'")
-            earlier = next((each for each in stages if each[0] == image.lower()), None)
-            if not (earlier or image == "scratch" or image.isdigit()):
-                line_number = text.count("\n", 0, found.start(group)) + 1
-                _require_image(image, f"{display_path(path)}:{line_number}")
-                images[found.span(group)] = image
-            if group == "base":
-                stages.append(
-                    ((found["stage"] or "").lower(), *(earlier or ("", image, False))[1:])
-                )
-    if not stages:
-        raise InputError("this Dockerfile has no FROM", where=display_path(path), fix="add one")
-    return OwnDockerfile(path, text, stages[-1][1], images, stages[-1][2])
+    return text
 
 
-def own_context(recipe: Recipe, project: Project) -> dict[str, Entry]:
-    """The context's files, without those that a .dockerignore names."""
-    dockerfile = recipe.image.dockerfile
-    if dockerfile is None:
-        return {}
-    folder, where = recipe.image.context or dockerfile.parent, recipe.where("image.context")
-    if not folder.is_dir():
-        raise InputError(f"there is no folder at {display_path(folder)}", where=where)
-    lists = (Path(f"{dockerfile}.dockerignore"), folder / ".dockerignore")
-    ignored = Ignored(next((each for each in lists if each.is_file()), None))
-    not_sent = {folder / ".dockerignore", *(project.root / name for name in _NOT_SENT)}
-
-    def is_skipped(path: Path) -> bool:
-        may_hold_wanted = ignored.has_exceptions and path.is_dir()
-        is_ignored = path.relative_to(folder).as_posix() in ignored
-        return path in not_sent or (is_ignored and not may_hold_wanted)
-
-    entries = gather(folder, ".", where, is_skipped)
-    names = {name: name.removeprefix("./") for name in entries if name != "."}
-    return {short: entries[name] for name, short in names.items() if short not in ignored}
+def _following(parent: _Stage) -> _Stage:
+    """Builders differ on whether an ARG reaches a later stage, so only ENV is taken as known."""
+    kept = {name: parent.variables[name] for name in parent.set_by_env}
+    return _Stage(parent.base, kept, set(kept), parent.runs_commands)
 
 
-def _instructions(text: str) -> Iterator[re.Match[str]]:
-    bodies = [range(*found.span(2)) for found in re.finditer(_HERE_DOCUMENT, text)]
-    for found in re.finditer(_IMAGE, text):
-        is_continued = _CONTINUED.search(text, max(0, found.start() - 2000), found.start())
-        if not (is_continued or any(found.start() in body for body in bodies)):
-            yield found
-
-
-def _expanded(text: str, arguments: Mapping[str, str]) -> str:
-    def value(found: re.Match[str]) -> str:
-        name = found[1] or found[2]
-        return arguments.get(name) or found[3] or arguments.get(name, found[0])
-
-    return re.sub(r"\$(?:(\w+)|\{(\w+)(?::?-([^}]*))?\})", value, text)
+def _assign(each: Instruction, stage: _Stage, top: _Stage) -> None:
+    words = [word.text for word in each.words]
+    is_env = each.keyword == "ENV"
+    if is_env and words and "=" not in words[0]:
+        words = [f"{words[0]}={' '.join(words[1:])}"]
+    before = dict(stage.variables) if is_env and len(words) > 1 else stage.variables
+    for name, equals, written in (word.partition("=") for word in words):
+        value = top.variables.get(name)
+        if equals:
+            value = each.expand(written, before, knows_all=stage is top)
+        if value is None or (len(stage.variables) >= _MOST_VARIABLES and name not in before):
+            continue
+        # Builders also differ on which of an ENV and a later ARG wins.
+        stage.variables[name] = "$" if name in stage.set_by_env and not is_env else value
+        if is_env:
+            stage.set_by_env.add(name)
 
 
 def _require_image(image: str, where: str) -> None:

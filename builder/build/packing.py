@@ -135,7 +135,8 @@ def _write(entry: Entry, path: Path) -> None:
             return
         if entry.kind == "folder":
             path.mkdir(exist_ok=True)
+            path.chmod(entry.mode)
         else:
             with replacing(path) as target:
+                os.fchmod(target.fileno(), entry.mode)  # before a private file has any content
                 shutil.copyfileobj(source, target)
-    path.chmod(entry.mode)

@@ -7,12 +7,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from builder.build import quoting
-from builder.build.context import Context, Entry, digest
+from builder.build.context import Context, Entry
 from builder.build.dockerfile import Dockerfile, write_dockerfile
-from builder.build.fingerprint import LOADED, fingerprint, loaded_record, recipe_digest
+from builder.build.fingerprint import fingerprint, recipe_digest
 from builder.build.inputs import BuildInputs
-from builder.build.own_dockerfile import own_context, read_own_dockerfile
-from builder.documents import read_text
+from builder.build.loaded import loaded_fingerprint, loaded_in_version_1
+from builder.build.own_context import HostPaths, own_context
+from builder.build.own_dockerfile import read_own_dockerfile
 from builder.documents.nodes import to_json
 from builder.documents.reading import display_path
 from builder.image_reference import Reference, mirrored_reference, parse_reference, slug
@@ -37,6 +38,7 @@ class Identity(Struct, frozen=True):
     platform: str
     pins: Pins | None
     inputs: str  # the fingerprint too, unless a bundle brought the image under another
+    keys: str  # the part of `inputs` that no release changes
     as_is: Reference | None = None  # the base, where it is run with no build
     is_loaded: bool = False
 
@@ -71,6 +73,7 @@ class BuildPlan(Struct, frozen=True):
     secrets: dict[str, str]
     first: "BuildPlan | None" = None  # builds `image.dockerfile`, on which this one starts
     other_bases: dict[str, Reference] = {}  # that file's other images, by the names that it gives
+    weights_left_out: tuple[str, ...] = ()  # of that file's context
 
     def context(self, base_labels: Mapping[str, str] | None = None) -> Context:
         """The labels go last and in one instruction, so that they cost one layer and no cache."""
@@ -93,39 +96,32 @@ class BuildPlan(Struct, frozen=True):
         return {**self.dockerfile.files, "Dockerfile": Entry(text.encode())}
 
 
-def input_digest(recipe: Recipe, project: Project, platform: str, pins: Pins | None) -> str:
-    """A user's own Dockerfile and its context count in the place of a base's name."""
-    if path := recipe.image.dockerfile:
-        files = own_context(recipe, project) | {"Dockerfile": Entry(read_text(path).encode())}
-        image = replace(recipe.image, base=digest(files), dockerfile=None, context=None)
-        recipe = replace(recipe, image=image)
-    return recipe_digest(recipe, platform, pins)
-
-
-def identify(recipe: Recipe, project: Project, platform: str, pins: Pins | None) -> Identity:
+def identify(
+    recipe: Recipe, project: Project, host: HostPaths, platform: str, pins: Pins | None
+) -> Identity:
     """The Dockerfile is rendered with no site settings, so that every site names one tag."""
     image = recipe.image
     name = image.name or slug(recipe.name)
     parse_reference(f"imgkit/{name}:tag", recipe.where("image.name"))
     own = read_own_dockerfile(recipe)
     base = parse_reference(own.base if own else image.base, recipe.where("image.base"))
-    inputs = keys = input_digest(recipe, project, platform, pins)
+    context = own_context(recipe, project, host, own.sources).files if own else None
+    inputs = keys = recipe_digest(recipe, platform, pins, context)
     if not image.as_is:
         dockerfile = write_dockerfile(recipe, project, str(base), BuildInputs(Site()), pins)
         inputs = fingerprint(recipe, keys, dockerfile)
-    loaded = None
-    if (project.root / LOADED).is_dir():
-        record = loaded_record(recipe, project, name, keys)
-        loaded = read_text(record).strip() if record.is_file() else None
+    loaded = loaded_fingerprint(recipe, project, name, keys)
+    loaded = loaded or loaded_in_version_1(recipe, project, host, name, platform, pins)
     pinned = replace(base, digest=(pins and pins.base_digest) or base.digest)
     as_is = pinned if image.as_is else None
-    return Identity(name, loaded or inputs, platform, pins, inputs, as_is, bool(loaded))
+    return Identity(name, loaded or inputs, platform, pins, inputs, keys, as_is, bool(loaded))
 
 
 def plan_build(
     recipe: Recipe,
     project: Project,
     site: Site,
+    host: HostPaths,
     identity: Identity,
     *,
     buildkit: bool = False,
@@ -165,9 +161,10 @@ def plan_build(
         pinned = identity.pins and identity.pins.other_bases.get(name)
         others[name] = replace(other, digest=pinned or other.digest)
     text = own.with_images({name: str(each) for name, each in (others | {own.base: base}).items()})
-    dockerfile = Dockerfile(text, own_context(recipe, project), (), display_path(own.path))
+    context = own_context(recipe, project, host, own.sources)
+    dockerfile = Dockerfile(text, context.files, (), display_path(own.path))
     first = replace(plan, image=start, dockerfile=dockerfile, secrets={})
-    return replace(plan, first=first, other_bases=others)
+    return replace(plan, first=first, other_bases=others, weights_left_out=context.weights)
 
 
 def _recipe_label(recipe: Recipe) -> str:

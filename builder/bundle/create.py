@@ -1,5 +1,6 @@
 """`imgkit bundle`: plan, build and fetch what is missing, then pack it all in one pass."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from importlib import metadata
@@ -84,6 +85,9 @@ def write_bundle(
                 if recipe.model and weights and not recipe.container.as_is
             }
             index = _index(entries, project, models, image_ids)
+            if index.private_modes:
+                os.fchmod(file.fileno(), 0o600)
+                reporter.note(f"{output} holds files that others may not read, so its mode is 0600")
             writer = Writer(file, _folder_name(output))
             writer.add(layout.INDEX, [index.encode()])
             _pack_project(writer, project)
@@ -162,6 +166,7 @@ def _index(
         folders=of_kind("folder"),
         programs=of_kind("program"),
         links={name: project[name].open().read().decode() for name in of_kind("link")},
+        private_modes={name: e.mode for name, e in sorted(project.items()) if e.private_mode},
     )
 
 
@@ -169,8 +174,12 @@ def _pack_project(writer: Writer, project: Context) -> None:
     for name, entry in sorted(project.items()):
         if entry.kind in ("file", "program"):
             with entry.open() as file:
+                # A tar holds no folders, so it is the files in a private one that are closed.
+                above = (project.get(str(folder)) for folder in Path(name).parents)
+                is_closed = any(each and each.private_mode for each in above)
+                mode = entry.mode & 0o700 if is_closed else entry.mode
                 chunks = iter(lambda: file.read(CHUNK), b"")
-                writer.add(f"{layout.PROJECT}/{name}", chunks, is_program=entry.kind == "program")
+                writer.add(f"{layout.PROJECT}/{name}", chunks, mode=mode)
 
 
 def _pack_scripts(
@@ -193,4 +202,4 @@ def _pack_scripts(
         for warning in (*launch.warnings, *script.warnings, *outside):
             reporter.warn(f"{name}: {warning}")
     start = start_script(index, launches, layers, files=len(writer.checksums) + 1)
-    writer.add(layout.SCRIPT, [start.encode()], is_program=True)
+    writer.add(layout.SCRIPT, [start.encode()], mode=0o755)

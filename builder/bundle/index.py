@@ -54,6 +54,7 @@ class Index(Struct, frozen=True, kw_only=True):
     folders: tuple[str, ...]
     programs: tuple[str, ...]
     links: dict[str, str]
+    private_modes: dict[str, int] = {}  # of the files and folders that others may not read
 
     def encode(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self)) + b"\n"
@@ -104,7 +105,7 @@ def link_stays_inside(name: str, target: str) -> bool:
 
 def hazards(index: Index, files: Collection[str]) -> Iterator[str]:
     """Whatever could make `load` write somewhere that is not its to write."""
-    names = [*index.folders, *index.programs, *index.links]
+    names = [*index.folders, *index.programs, *index.links, *index.private_modes]
     for recipe in index.recipes:
         names += [recipe_file(recipe.name), *recipe.parts]
         names += [recipe.weights.folder] if recipe.weights else []
@@ -116,6 +117,9 @@ def hazards(index: Index, files: Collection[str]) -> Iterator[str]:
             f"it would write {part!r}" for part in recipe.parts if not _PART.fullmatch(part)
         )
     yield from (f"the path {name!r} escapes" for name in names if not is_safe(name))
+    for name, mode in index.private_modes.items():
+        if mode & ~0o751:
+            yield f"{name!r} would get the mode {mode:o}"
     for name, target in index.links.items():
         if not link_stays_inside(name, target):
             yield f"the link {name!r} escapes, to {target!r}"

@@ -11,9 +11,9 @@ from typing import Literal
 from msgspec import Struct
 
 from builder.build.bases import find_base, is_built_on
-from builder.build.fingerprint import loaded_record
 from builder.build.images import using
-from builder.build.plan import Identity, input_digest
+from builder.build.loaded import note_loaded
+from builder.build.plan import Identity
 from builder.bundle.images import has_images, load_images
 from builder.bundle.index import WHEELS, BundledRecipe
 from builder.bundle.merge import Merge, apply_merges, plan_merge, stage_project
@@ -25,7 +25,7 @@ from builder.bundle.weights import (
     file_sha256,
     unpack_model,
 )
-from builder.documents import format_size, write_atomically
+from builder.documents import format_size
 from builder.documents.reading import display_path
 from builder.documents.writing import replacing
 from builder.engine.connection import Engine, connect
@@ -236,9 +236,7 @@ def _use_image(
         return identity.tag(workspace.site), None
     if not recipe.image.platform and identity.platform != f"linux/{loaded.architecture}":
         return bundled.image, f"the image is for {loaded.architecture}, and not {identity.platform}"
-    keys = input_digest(recipe, workspace.project, identity.platform, identity.pins)
-    record = loaded_record(recipe, workspace.project, identity.name, keys)
-    write_atomically(record, f"{bundled.fingerprint}\n".encode())
+    note_loaded(recipe, workspace.project, identity.name, identity.keys, bundled.fingerprint)
     image = workspace.image(recipe)
     add_tag(engine, bundled.image, parse_reference(image))
     base = find_base(engine, workspace.build_plan(recipe))

@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from builder.build.context import digest, gather
+from builder.build.context import Entry, digest, gather
 from builder.build.plan import Identity
 from builder.bundle.index import PROJECT, RECIPES, BundledRecipe, recipe_file
 from builder.bundle.reading import Bundle
@@ -46,11 +46,12 @@ def stage_project(bundle: Bundle, folder: Path) -> None:
     programs = set(index.programs)
     for name in index.folders:
         (folder / name).mkdir(parents=True, exist_ok=True)
+        (folder / name).chmod(index.private_modes.get(name, 0o755))
     for name in bundle.names_in(PROJECT):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with (folder / name).open("xb") as file:
             file.writelines(bundle.chunks(f"{PROJECT}/{name}"))
-        (folder / name).chmod(0o755 if name in programs else 0o644)
+        (folder / name).chmod(index.private_modes.get(name, 0o755 if name in programs else 0o644))
     for name, target in index.links.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).symlink_to(target)
@@ -131,10 +132,18 @@ def _is_there(part: str, stage: Path, root: Path) -> bool:
     """A patch's folder may hold more, such as notes. A copied folder may not."""
     theirs, ours = stage / part, root / part
     if part.startswith(f"{RECIPES}/files/"):
-        return ours.exists() and digest(gather(ours, "")) == digest(gather(theirs, ""))
+        return ours.exists() and _contents(ours) == _contents(theirs)
     files = [path for path in (theirs, *theirs.rglob("*")) if path.is_file()]
     pairs = ((path, root / path.relative_to(stage)) for path in files)
     return all(mine.is_file() and filecmp.cmp(path, mine, shallow=False) for path, mine in pairs)
+
+
+def _contents(folder: Path) -> str:
+    """With the modes that reach an image. The two folders above those follow the umask."""
+    entries = gather(folder, "", keeps_private=True)
+    return digest(
+        {n: e if n.count("/") > 1 else Entry(e.content, e.kind) for n, e in entries.items()}
+    )
 
 
 def apply_merges(

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from builder.build.context import Context, Entry, gather
-from builder.build.own_dockerfile import own_context
 from builder.build.packing import write_folder
 from builder.build.templates import own_templates
 from builder.bundle.index import RECIPES, BundledRecipe, link_stays_inside, recipe_file
@@ -15,7 +14,6 @@ from builder.bundle.writing import require_portable
 from builder.errors import InputError, WorkError
 from builder.lock.file import FILE_NAME, Lock
 from builder.patch import load_patch
-from builder.project import Project
 from builder.recipe.schema import Recipe
 from builder.recipe.source import parse_source
 from builder.workspace import Workspace
@@ -32,7 +30,7 @@ def portable_project(
         identity = workspace.identity(recipe)
         text = resolved_text(recipe, workspace.project.root)
         files[recipe_file(recipe.name)] = Entry(text.encode())
-        found = list(_parts(workspace.project, recipe))
+        found = list(_parts(workspace, recipe))
         parts = tuple(dict.fromkeys(part for part, _ in found))
         image = identity.bundled_tag(workspace.site)
         bundled.append(BundledRecipe(recipe.name, image, identity.fingerprint, parts))
@@ -47,15 +45,16 @@ def portable_project(
     return bundled, files
 
 
-def _parts(project: Project, recipe: Recipe) -> Iterator[tuple[str, Context]]:
-    for number, _, path, moved in own_files(recipe):
+def _parts(workspace: Workspace, recipe: Recipe) -> Iterator[tuple[str, Context]]:
+    project = workspace.project
+    for number, keys, path, moved in own_files(recipe):
         where = recipe.where(f"image.steps[{number}]")
-        entries = gather(path, f"{RECIPES}/{moved}", where)
+        entries = gather(path, f"{RECIPES}/{moved}", where, keeps_private=keys[0] == "copy")
         _check_links(entries, where)
         yield f"{RECIPES}/files/{recipe.name}", entries
-    if dockerfile := recipe.image.dockerfile:
+    if (dockerfile := recipe.image.dockerfile) and (first := workspace.build_plan(recipe).first):
         files = f"{RECIPES}/files/{recipe.name}"
-        entries = {f"{files}/context/{n}": e for n, e in own_context(recipe, project).items()}
+        entries = {f"{files}/context/{n}": e for n, e in first.dockerfile.files.items()}
         _check_links(entries, recipe.where("image.context"))
         own = {f"{files}/context": Entry(kind="folder"), f"{files}/Dockerfile": Entry(dockerfile)}
         yield files, entries | own

@@ -18,11 +18,11 @@ class Writer:
         self._folder = folder
         self.checksums: dict[str, str] = {}
 
-    def add(self, name: str, chunks: Iterable[bytes], *, is_program: bool = False) -> int:
+    def add(self, name: str, chunks: Iterable[bytes], *, mode: int = 0o644) -> int:
         """Returns the size of the file."""
         require_portable(name)
         header = tarfile.TarInfo(f"{self._folder}/{name}")
-        header.mode = 0o755 if is_program else 0o644
+        header.mode = mode
         start = self._file.tell()
         self._file.write(_encoded(header))
         digest = hashlib.sha256()

@@ -28,6 +28,8 @@ class LocalImage(Struct, frozen=True):
     architecture: str
     layers: tuple[str, ...]
     content: str
+    tags: tuple[str, ...] = ()
+    triggers: tuple[str, ...] = ()  # its ONBUILD instructions
 
 
 class ListedImage(Struct, frozen=True):
@@ -80,6 +82,8 @@ def find_image(engine: Engine, name: str) -> LocalImage | None:
         architecture=found.get("Architecture") or "",
         layers=layers,
         content=content_digest(layers, config),
+        tags=tuple(found.get("RepoTags") or ()),
+        triggers=tuple(config.get("OnBuild") or ()),
     )
 
 

@@ -42,7 +42,7 @@ def test_the_context_holds_only_what_is_named_and_nothing_of_this_host(plan, img
     before = packed(plan())
     script = imgkit.folder / "recipes/files/tool/run.sh"
     os.utime(script, (1, 1))
-    script.chmod(0o700)
+    script.chmod(0o755)
     assert packed(plan()) == before
     with tarfile.open(fileobj=io.BytesIO(before)) as tar:
         assert [(m.name, m.mode, m.uid, m.uname, m.mtime) for m in tar] == [
