@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from builder.build.bases import Base, base_as_is, find_base, is_built_on, pull_base
 from builder.build.fingerprint import LOADED
 from builder.build.freshness import changed_wheels, has_moved_image, input_labels, other_images
+from builder.build.origin import local_mismatch, not_the_recipes, own_local_image, registry_mismatch
 from builder.build.own_context import own_context
 from builder.build.own_dockerfile import context_sources
 from builder.build.plan import BASE_CONTENT_LABEL, BASE_ID_LABEL, BuildPlan
@@ -161,15 +162,19 @@ def cache_image(workspace: Workspace, plan: BuildPlan, options: BuildOptions) ->
 
 def _pulled_id(engine: Engine, plan: BuildPlan, reporter: Reporter) -> str | None:
     """None if a build must make the image. A registry that is down does not stop one."""
-    from builder.engine.registry import registry_has
+    from builder.engine.registry import registry_digest
 
-    if find_image(engine, plan.image):  # its base has moved
+    image, identity = parse_reference(plan.image), plan.identity
+    here = find_image(engine, plan.image)
+    if here and not local_mismatch(engine, here, identity.fingerprint):  # its base has moved
         return None
-    image = parse_reference(plan.image)
     try:
-        if not registry_has(engine, image):
+        if (digest := registry_digest(engine, image)) is None:
             return None
-        pull(engine, image, plan.identity.platform, reporter)
+        wanted = identity.fingerprint
+        if reason := registry_mismatch(engine, image, digest, identity.platform, wanted, reporter):
+            raise WorkError(not_the_recipes(image, plan.recipe.name, reason))
+        pull(engine, image, identity.platform, reporter)
     except (WorkError, HostError) as error:
         reporter.warn(f"{error}; building it here instead")
         return None
@@ -178,8 +183,7 @@ def _pulled_id(engine: Engine, plan: BuildPlan, reporter: Reporter) -> str | Non
 
 def _current_id(engine: Engine, plan: BuildPlan, reporter: Reporter) -> str | None:
     """The image's id, unless it is missing or the name of an image that it is made of has moved."""
-    image = find_image(engine, plan.image)
-    if image is None:
+    if (image := own_local_image(engine, plan, reporter)) is None:
         return None
     base = find_base(engine, plan)
     if (base and not is_built_on(image, base.image)) or has_moved_image(engine, plan, image):

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from builder.build.origin import local_mismatch
 from builder.build.plan import IMAGE_RECIPE_LABEL
 from builder.engine.connection import Engine, connect
 from builder.engine.files import read_files
@@ -65,10 +66,11 @@ def read_provenance(
         name, platform = identity.tag(workspace.site), identity.platform
         fix = f"`imgkit build {reference}` builds or pulls it"
         may_pull = may_pull and bool(workspace.site.registry)
+        wanted = None if identity.as_is else identity.fingerprint
     elif overrides:
         raise InputError(f"--set and --base need a recipe, and none is named '{reference}'")
     else:
-        name, platform = str(parse_reference(reference)), None
+        name, platform, wanted = str(parse_reference(reference)), None, None
         close = suggest(reference, names)
         fix = close if close.startswith("did") else "add --pull to get it from its registry"
     engine = connect(workspace.environ)
@@ -77,6 +79,9 @@ def read_provenance(
         image = pull(engine, parse_reference(name), platform, reporter)
     if image is None:
         raise WorkError(f"the engine has no image {name}", fix=fix)
+    if wanted and (reason := local_mismatch(engine, image, wanted)):
+        fix = f"to look at it all the same: imgkit inspect {name}"
+        raise WorkError(f"{name} is not the image of '{reference}': {reason}", fix=fix)
     labels = dict(sorted(image.labels.items()))
     recipe = _recipe(labels.pop(IMAGE_RECIPE_LABEL, None), name)
     receipts = _receipts(engine, image.id, name)

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from builder.build.images import BuildOptions, Built, cache_image, ensure_image, using
+from builder.build.origin import not_the_recipes, own_local_image, registry_mismatch
 from builder.build.plan import BuildPlan
 from builder.engine.connection import Engine, connect
 from builder.engine.ecr import ensure_repository, is_ecr
@@ -29,14 +30,21 @@ def publish(
     engine = using(connect(workspace.environ), reporter)
     held = {each: _prepare(engine, each, options, reporter) for each in destinations}
     digest = None if options.force else held.get(image)
+    if digest:
+        _require_own(engine, plan, digest, reporter)
     names = tuple(map(str, tags)) or ()  # on Python 3.10 only the literal is left out of the JSON
-    if digest and not options.pull_base and set(held.values()) == {digest}:
+    # Only the image itself shows whether its base has moved, or its packages are the lock's.
+    needs_image = options.pull_base or (
+        options.locked and not (digest and registry_digest(engine, _locked_tag(image)) == digest)
+    )
+    if digest and not needs_image and set(held.values()) == {digest}:
         reporter.note(f"The registry already has {image}")
         return Built(plan.recipe.name, plan.image, "unchanged", digest, tags=names)
     if digest and not _has_digest(engine, image, digest):
         # Another host's build of this fingerprint is the one that the tags must name.
+        own_local_image(engine, plan, reporter)
         pull(engine, image, plan.identity.platform, reporter)
-    if digest and not options.pull_base:
+    if digest and not needs_image:
         built = Built(plan.recipe.name, plan.image, "unchanged", digest)
     else:
         built = ensure_image(workspace, plan, engine, options, reporter)
@@ -50,11 +58,14 @@ def publish(
     for each, there in held.items():
         if not there or not (there == digest or _has_digest(engine, image, there)):
             may_yield = each == image and not there and not tags
-            there = _push(engine, each, may_yield, reporter)
+            there = _push(engine, plan, each, may_yield, reporter)
             has_pushed = True
         digest = digest or there
     if built.status == "built" and (cache := cache_image(workspace, plan, options)):
-        _push_cache(engine, plan, cache, reporter)
+        _push_own_tag(engine, plan, cache, "the registry's build cache stays as it was", reporter)
+    if options.locked and needs_image and image in held:
+        loss = "the next --locked --push pulls the image to check it"
+        _push_own_tag(engine, plan, _locked_tag(image), loss, reporter)
     return replace(built, digest=digest, tags=names, pushed=has_pushed)
 
 
@@ -83,12 +94,28 @@ def _prepare(
     return with_retries(image, lambda: registry_digest(engine, image, before_push=True), reporter)
 
 
+def _require_own(engine: Engine, plan: BuildPlan, digest: str, reporter: Reporter) -> None:
+    image, platform, wanted = (
+        parse_reference(plan.image),
+        plan.identity.platform,
+        plan.identity.fingerprint,
+    )
+    if reason := registry_mismatch(engine, image, digest, platform, wanted, reporter):
+        raise WorkError(
+            not_the_recipes(image, plan.recipe.name, reason),
+            details=[f"its digest is {digest}"],
+            fix="find out who pushed it; then delete the tag, or replace it with --force --push",
+        )
+
+
 def _has_digest(engine: Engine, image: Reference, digest: str) -> bool:
     local = find_image(engine, str(image))
     return local is not None and any(each.endswith(f"@{digest}") for each in local.repo_digests)
 
 
-def _push(engine: Engine, image: Reference, may_yield: bool, reporter: Reporter) -> str:
+def _push(
+    engine: Engine, plan: BuildPlan, image: Reference, may_yield: bool, reporter: Reporter
+) -> str:
     """With `may_yield`, losing a race for an immutable tag to another host's build is no fault."""
     try:
         digest = push(engine, image, reporter)
@@ -96,19 +123,30 @@ def _push(engine: Engine, image: Reference, may_yield: bool, reporter: Reporter)
         theirs = registry_digest(engine, image) if may_yield and is_immutable_tag(error) else None
         if theirs is None:
             raise
+        _require_own(engine, plan, theirs, reporter)
         reporter.note(f"Another build pushed {image} first")
         return theirs
     reporter.note(f"Pushed {image}@{digest}")
     return digest
 
 
-def _push_cache(engine: Engine, plan: BuildPlan, cache: Reference, reporter: Reporter) -> None:
+def _locked_tag(image: Reference) -> Reference:
+    """Names the image once it has passed `--locked`, so that no later run has to pull it."""
+    return replace(image, tag=f"{image.tag}-locked")
+
+
+def _push_own_tag(
+    engine: Engine, plan: BuildPlan, tag: Reference, loss: str, reporter: Reporter
+) -> None:
     """The layers are there already, so this only moves a tag. The image is safe without it."""
     try:
-        add_tag(engine, plan.image, cache)
+        digest, platform = registry_digest(engine, tag), plan.identity.platform
+        if digest and (reason := registry_mismatch(engine, tag, digest, platform, None, reporter)):
+            raise WorkError(f"{tag} names another image, and {reason}")
+        add_tag(engine, plan.image, tag)
         try:
-            push(engine, cache, reporter)
+            push(engine, tag, reporter)
         finally:
-            remove_tag(engine, str(cache))
+            remove_tag(engine, str(tag))
     except WorkError as error:
-        reporter.warn(f"the registry's build cache stays as it was: {error.message}")
+        reporter.warn(f"{loss}: {error.message}")

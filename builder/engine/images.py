@@ -61,10 +61,10 @@ def list_images(engine: Engine, label: str) -> list[ListedImage]:
     return sorted(images.values(), key=lambda image: (image.tags, image.id))
 
 
-def last_instruction(engine: Engine, image_id: str) -> str:
+def history(engine: Engine, image_id: str) -> list[str]:
+    """What made each step of the image, newest first."""
     with engine.calling(f"read the history of {image_id}"):
-        history = engine.api.history(image_id)
-    return str(history[0]["CreatedBy"]) if history else ""
+        return [str(step.get("CreatedBy") or "") for step in engine.api.history(image_id) or ()]
 
 
 def find_image(engine: Engine, name: str) -> LocalImage | None:

@@ -1,4 +1,4 @@
-"""A pushed image under a second tag, as a Docker manifest. Only the manifest is written again."""
+"""A pushed image with no engine: reading its config, and tagging it as a Docker manifest."""
 
 import json
 from collections.abc import Mapping
@@ -18,19 +18,33 @@ _LAYER = "application/vnd.docker.image.rootfs.diff.tar.gzip"
 _PLATFORM_KEYS = ("os", "architecture")
 
 
+def has_manifest(image: Reference, environ: Mapping[str, str]) -> bool:
+    return _call("GET", image, environ, may_be_absent=True).ok
+
+
 def has_docker_manifest(image: Reference, environ: Mapping[str, str]) -> bool:
     reply = _call("GET", image, environ, may_be_absent=True)
     return reply.ok and reply.json().get("mediaType") == DOCKER_MANIFEST
 
 
+def read_origin(
+    image: Reference, platform: str, environ: Mapping[str, str]
+) -> tuple[dict[str, str], list[str]]:
+    """Its labels, and what made each of its steps, newest first."""
+    try:
+        blob = replace(image, digest=_manifest_for(image, platform, environ)["config"]["digest"])
+        config = _call("GET", blob, environ, is_blob=True).json()
+        steps = [str(step.get("created_by", "")) for step in config.get("history") or ()]
+        return dict(config.get("config", {}).get("Labels") or {}), steps[::-1]
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise WorkError("what the registry holds here is not an image", where=image) from error
+
+
 def tag_as_docker_manifest(
     pushed: Reference, tag: str, platform: str, environ: Mapping[str, str]
 ) -> None:
-    """Podman and the containerd store push OCI manifests, often under an index."""
-    manifest = _call("GET", pushed, environ).json()
-    if "manifests" in manifest:
-        one = replace(pushed, tag="", digest=_digest_for(manifest, platform, pushed))
-        manifest = _call("GET", one, environ).json()
+    """Podman and the containerd store push OCI manifests. Only the manifest is written again."""
+    manifest = _manifest_for(pushed, platform, environ)
     kinds = {layer["mediaType"] for layer in manifest["layers"]}
     if others := sorted(kind for kind in kinds if not kind.endswith("gzip")):
         raise WorkError(
@@ -45,6 +59,14 @@ def tag_as_docker_manifest(
         "layers": [_descriptor(layer, _LAYER) for layer in manifest["layers"]],
     }
     _call("PUT", replace(pushed, tag=tag), environ, body=json.dumps(docker_manifest).encode())
+
+
+def _manifest_for(image: Reference, platform: str, environ: Mapping[str, str]) -> Any:
+    manifest = _call("GET", image, environ).json()
+    if "manifests" not in manifest:
+        return manifest
+    one = replace(image, tag="", digest=_digest_for(manifest, platform, image))
+    return _call("GET", one, environ).json()
 
 
 def _digest_for(index: dict[str, Any], platform: str, image: Reference) -> str:
@@ -65,10 +87,11 @@ def _call(
     *,
     body: bytes | None = None,
     may_be_absent: bool = False,
+    is_blob: bool = False,
 ) -> requests.Response:
     def attempt(login: Login) -> requests.Response:
         try:
-            reply = manifest_request(method, image, login, body, DOCKER_MANIFEST)
+            reply = manifest_request(method, image, login, body, DOCKER_MANIFEST, is_blob=is_blob)
         except (OSError, ValueError, KeyError) as error:
             fix = "check the network, HTTPS_PROXY and REQUESTS_CA_BUNDLE"
             message = f"cannot reach the registry: {root_cause(error)}"

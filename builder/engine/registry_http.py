@@ -33,12 +33,20 @@ def head_digest(image: Reference, login: Login) -> str | None:
 
 
 def manifest_request(
-    method: str, image: Reference, login: Login, body: bytes | None = None, body_type: str = ""
+    method: str,
+    image: Reference,
+    login: Login,
+    body: bytes | None = None,
+    body_type: str = "",
+    *,
+    is_blob: bool = False,
 ) -> requests.Response:
+    """With `is_blob`, the image's digest is that of a blob, such as its config."""
     host = "registry-1.docker.io" if image.host == DOCKER_HUB else image.host
     scheme = "http" if _is_on_loopback(f"//{host}") else "https"
     version = image.digest or image.tag or "latest"
-    url = f"{scheme}://{host}/v2/{image.qualified().path}/manifests/{version}"
+    place = "blobs" if is_blob else "manifests"
+    url = f"{scheme}://{host}/v2/{image.qualified().path}/{place}/{version}"
     fields = {name.lower(): value for name, value in login.items()}
     pair = (fields["username"], fields["password"]) if fields.get("password") else None
     headers = {"Accept": _MANIFESTS} | ({"Content-Type": body_type} if body else {})

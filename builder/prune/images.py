@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from builder.build.origin import mismatch
 from builder.build.own_dockerfile import read_own_dockerfile
 from builder.build.plan import FINGERPRINT_LABEL, TITLE_LABEL
 from builder.engine.connection import Engine
-from builder.engine.images import ListedImage, last_instruction, list_images, remove_tag
+from builder.engine.images import ListedImage, history, list_images, remove_tag
 from builder.prune.references import References, Unused
 from builder.state import log_file
 
@@ -26,7 +27,7 @@ def unused_images(
             continue
         # Any other tag is the user's, and an image made from ours inherits our labels.
         has_our_tags = all(tag.endswith(f"/{name}:{fingerprint}") for tag in image.tags)
-        if has_our_tags and FINGERPRINT_LABEL in last_instruction(engine, image.id):
+        if has_our_tags and not mismatch(image.labels, history(engine, image.id), None):
             shown = image.tags[0] if image.tags else image.id
             yield Unused("image", shown, image.size), partial(_remove, engine, image)
 

@@ -1,11 +1,19 @@
 """Getting the image into ECR, in the one manifest format that SageMaker takes."""
 
+from collections.abc import Mapping
+
 from msgspec.structs import replace
 
+from builder.build.origin import mismatch, not_the_recipes
 from builder.engine.connection import connect
 from builder.engine.ecr import ensure_repository, is_ecr
 from builder.engine.images import add_tag, remove_tag
-from builder.engine.manifests import has_docker_manifest, tag_as_docker_manifest
+from builder.engine.manifests import (
+    has_docker_manifest,
+    has_manifest,
+    read_origin,
+    tag_as_docker_manifest,
+)
 from builder.engine.registry import is_immutable_tag, push
 from builder.errors import InputError, WorkError
 from builder.image_reference import Reference, parse_reference
@@ -43,13 +51,15 @@ def push_image(
         reporter.warn(f"SageMaker pulls only from ECR, and {image.host} is another registry")
     elif ensure_repository(image.host, image.path, environ):
         reporter.note(f"Created the repository {image.repository}")
+    # Under a tag of its own, because a repository may forbid a tag to move.
+    as_built = replace(image, tag=f"{image.tag}-as-built")
+    _require_own(adapted, image, environ)
     if has_docker_manifest(image, environ):
         reporter.note(f"The registry already has {image}")
         return
+    _require_own(adapted, as_built, environ)
     engine = connect(environ)
     build(workspace, adapted, engine, reporter)
-    # Under a tag of its own, because a repository may forbid a tag to move.
-    as_built = replace(image, tag=f"{image.tag}-as-built")
     add_tag(engine, adapted.image, as_built)
     try:
         push(engine, as_built, reporter)
@@ -60,3 +70,13 @@ def push_image(
         remove_tag(engine, str(as_built))
     tag_as_docker_manifest(as_built, image.tag, adapted.recipe.image.platform or "", environ)
     reporter.note(f"Pushed {image}")
+
+
+def _require_own(adapted: Adapted, image: Reference, environ: Mapping[str, str]) -> None:
+    if has_manifest(image, environ):
+        origin = read_origin(image, adapted.recipe.image.platform or "", environ)
+        if reason := mismatch(*origin, parse_reference(adapted.image).tag):
+            raise WorkError(
+                not_the_recipes(image, adapted.launch.recipe.name, reason),
+                fix="find out who pushed it; then delete the tag, or name another --repository",
+            )

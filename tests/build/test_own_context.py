@@ -16,6 +16,7 @@ from tests.support.images import docker
 FILES = ["a.py", "b.py", "a b.txt", "app/main.py", "app/deep/x.py", "lib/app-amd64", "run.log"]
 EVERYTHING = {*FILES, "Dockerfile", "recipes/r.yaml"}
 APP = {"app/main.py", "app/deep/x.py"}
+PACKAGE = ["models/a.py", "models/b/c.py"]
 WEIGHTS = ["acme/tiny/.imgkit/manifest.json", "acme/tiny/config.json", "mine/model.safetensors"]
 
 
@@ -92,7 +93,7 @@ def test_a_link_that_is_named_brings_what_it_leads_to(imgkit, tmp_path):
         ("COPY . /app", "weights", ["models/user.js"], {"models/user.js"}),
         ("COPY * /app/", "data/weights", ["models/a/b.py"], {"models/a/b.py"}),
         ("COPY . /app", "models", ["models/notes.txt"], set()),
-        ("COPY . /app", "models", ["models/a.py", "models/b/c.py"], {"models/a.py", "models/b/c.py"}),
+        ("COPY . /app", "models", PACKAGE, set(PACKAGE)),
         ("COPY models /app", "models", ["models/user.js"], {"models/user.js"}),
         ("COPY models/mine /baked", "models", [], {"models/mine/model.safetensors"}),
     ],
@@ -217,7 +218,9 @@ def test_no_dockerignore_pattern_backtracks(imgkit, tmp_path):
 MEANINGS = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]", "[^a]": "[^a]"}
 
 
-@given(st.lists(st.sampled_from([*MEANINGS, "a", "b", "/"]), max_size=5), st.text("ab/", max_size=6))
+@given(
+    st.lists(st.sampled_from([*MEANINGS, "a", "b", "/"]), max_size=5), st.text("ab/", max_size=6)
+)
 def test_a_pattern_means_what_dockers_expression_does(chosen, path):
     pattern = "".join(chosen)
     if "***" not in pattern:

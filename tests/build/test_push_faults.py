@@ -39,8 +39,10 @@ class ScriptedEngine(BaseHTTPRequestHandler):
         elif "/distribution/" in self.path:
             lookups = self.server.lookups
             self.reply(*(lookups.pop(0) if lookups else (404, {"message": "manifest unknown"})))
+        elif self.path.endswith("/history"):
+            self.reply(200, [{"CreatedBy": "LABEL imgkit.image.fingerprint=..."}])
         else:
-            labels = {"imgkit.image.base-id": "sha256:1"}
+            labels = {"imgkit.image.base-id": "sha256:1", **self.server.labels}
             self.reply(200, {"Id": "sha256:1", "Config": {"Labels": labels}})
 
     def do_POST(self):
@@ -78,7 +80,8 @@ def engine(imgkit, pauses):
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         imgkit.env |= {"DOCKER_HOST": f"unix://{folder}/engine", "DOCKER_CONFIG": folder}
         imgkit.write("imgkit.yaml", "version: 1\nregistry: registry.invalid\n")
-        shell_recipe(imgkit, "base:1")
+        tag = imgkit("show", shell_recipe(imgkit, "base:1"), "--json").json()["tag"]
+        server.labels = {"imgkit.image.fingerprint": tag.rpartition(":")[2]}
         yield server
         server.shutdown()
         server.server_close()

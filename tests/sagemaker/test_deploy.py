@@ -186,6 +186,18 @@ def manifest(registry, image, body=None):
     }
 
 
+@pytest.mark.parametrize("suffix", ["", "-as-built"])
+def test_a_foreign_image_is_neither_deployed_nor_replaced(
+    imgkit, aws, registry, deploy, busybox, suffix
+):
+    image = deploy("--dry-run").json()["create_model"]["PrimaryContainer"]["Image"] + suffix
+    docker("tag", busybox, image)
+    docker("push", image, env=imgkit.environ())
+    registry.requests.clear()
+    assert "imgkit did not build it" in deploy(code=1).stderr
+    assert registry.writes() == [] and "CreateModel" not in aws.changes()
+
+
 def test_an_oci_index_becomes_a_docker_manifest_of_the_same_image(imgkit, registry, deploy):
     image = deploy("--json").json()["image"]
     repository, original = image.rpartition(":")[0], manifest(registry, image)

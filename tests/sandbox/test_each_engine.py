@@ -24,6 +24,7 @@ CHOSEN = {
         "a_password_is_used_and_is_in_no_layer_history_label_or_log",
         "a_failed_step_is_traced_to_its_line_of_the_recipe",
     ],
+    "build/test_origin.py": ["a_foreign_image_in_the_registry_is_neither_used_nor_replaced"],
     "build/test_provenance.py": [
         "the_recipe_and_the_receipts_are_read_back",
         "a_pushed_image_speaks_for_itself_with_no_recipe_at_hand",

@@ -59,6 +59,7 @@ class _Handler(BaseHTTPRequestHandler):
         replies = reversed(self.server.replies.items())
         reply = next((r for pattern, r in replies if re.match(pattern, line)), None)
         reply = reply() if callable(reply) else reply
+        reply = self.as_built_by_imgkit(line, reply)
         status, reply = reply if isinstance(reply, tuple) else (200, reply)
         if reply is None:
             status, reply = 404, {"message": "no such thing"}
@@ -70,6 +71,18 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data) if data else b"")
         with suppress(BrokenPipeError):  # a client may leave before the end
             self.wfile.write(b"0\r\n\r\n")
+
+    def as_built_by_imgkit(self, line, reply):
+        """An image under a recipe's tag is that recipe's, and so is one asked for by its digest."""
+        if re.match(r"GET /images/.*/history", line):
+            return [{"CreatedBy": "LABEL imgkit.image.fingerprint=..."}]
+        if tag := re.search(r":([0-9a-f]{16})/json", line):
+            self.server.fingerprint = tag[1]
+        if (tag or "@sha256:" in line) and isinstance(reply, dict) and "Config" in reply:
+            labels = {"imgkit.image.fingerprint": self.server.fingerprint}
+            labels |= reply["Config"].get("Labels") or {}
+            return reply | {"Config": reply["Config"] | {"Labels": labels}}
+        return reply
 
     do_GET = do_POST = do_DELETE = answer
 
@@ -90,7 +103,7 @@ def scripted_engine(replies):
         socketserver.ThreadingUnixStreamServer(f"{folder}/engine", _Handler) as server,
     ):
         server.daemon_threads, server.block_on_close = True, False
-        server.replies, server.requests = dict(replies), []
+        server.replies, server.requests, server.fingerprint = dict(replies), [], ""
         server.url = f"unix://{folder}/engine"
         server.asked = lambda start: [r for r in server.requests if r[0].startswith(start)]
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
