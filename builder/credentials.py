@@ -1,7 +1,7 @@
 """Tells what is a secret: by a setting's name, by a value's shape, or by its place in a command."""
 
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 # The patterns for names are matched against lower-case words joined by `_`.
@@ -22,7 +22,7 @@ _AMOUNT = re.compile(r"(?<![a-z])(?:max|min|num|per)_")
 _OTHER_KIND = re.compile(
     r"(?<![a-z])(?:(?:[be]os|eo[dt]|pad|unk|cls|sep|mask|stop|start|end|first|last|next|special|"
     r"image|video|audio|think|prompt)_token|(?:public|pub|gpg|cache|sort|group|input|output|text|"
-    r"label|prompt|routing|partition|primary|object|s3|idempotency)_keys?|forward_pass)(?![a-z])"
+    r"label|prompt|routing|partition|object|recv|idempotency)_keys?|forward_pass)(?![a-z])"
 )
 # What is said about a secret, as in API_KEY_FILE, and not the secret itself.
 _PROPERTY = re.compile(
@@ -35,10 +35,11 @@ _VARIANT = re.compile(
     r"(?:_(?:[0-9]+|[ab]|id|read|write|r[ow]|prod|dev|test|ci|old|new|value|json|hex|base|for_\w+))*"
 )
 _SETTING = re.compile(
-    r"(?i:true|false|yes|no|on|off|none|null|auto)|-?[0-9]{1,4}(?:\.[0-9]+)?|<\|?/?\w+\|?>"
-    r"|(?:~|\.{0,2})/[a-z0-9_./-]+|[\w./~-]+\.(?:pem|key|crt|p12|json|txt|ya?ml)"
+    r"(?i:true|false|yes|no|on|off|none|null|auto)|<\|?/?\w+\|?>"
+    r"|(?:~|\.\.?|/[A-Z]?[a-z]+)/[\w./-]*|/[a-z0-9_./-]+|[\w./~-]+\.(?:pem|key|crt|p12|json|txt|ya?ml)"
     r"|(?:https?|file)://[^@?]*"
 )
+_NUMBER = re.compile(r"-?[0-9]{1,4}(?:\.[0-9]+)?")
 _RANDOM = re.compile(r"(?=\S*[0-9])(?=\S*[A-Za-z])[\w+=-]{16,}")
 
 _SHAPES = re.compile(
@@ -47,7 +48,7 @@ _SHAPES = re.compile(
     r"|eyJ[\w.=+/-]{30,})"
     r"|\bBearer(?: |%20)([\w.~+/=-]{12,})"
     r"|(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[^-]*(?:-----END [A-Z ]{0,20}KEY-----)?)"
-    r"|https?://([\w.%~-]{20,}):?@"
+    r"|https?://([\w.%~-]{20,})(?::[^/@\s]*)?@|://([^/@\s:]+):@"  # a token as the user's name
     r"|hooks\.slack\.com/services/([\w/]{20,})"
 )
 _PASSWORDS = re.compile(
@@ -58,8 +59,8 @@ _PASSWORDS = re.compile(
 )
 _NAMED = re.compile(
     r"(?<![\w.-])(?P<name>[\w.-]{1,100})"
-    r"""(?:(?P<colon>(?:\\?["'])?[ \t]{0,8}:[ \t]*)|(?P<equals>=| = )|(?P<comma>["'], ?(?=["']))"""
-    r"|(?:[ \t]|\\\n)+)"
+    r"""(?:(?P<colon>(?:\\?["'])?[ \t]{0,8}:[ \t]*(?:[|>]-?\n *)?)"""
+    r"""|(?P<equals>=| = (?=["']|\S{1,200}(?:\n|$)))|["'], ?(?=["'])|(?:[ \t]|\\\n)+)"""
 )
 _QUOTED = re.compile(r"""\\"(.*?)\\"|"((?:[^"\\]|\\.)*)"|'([^']*)'""", re.DOTALL)
 _EXPANSION = r"\$\([^()]*\)|\$\{[^{}]*\}|`[^`]*`"
@@ -74,6 +75,8 @@ _BEFORE_ITEM = re.compile(r"[\[,]\s*")
 _FLAG = re.compile(r"--[A-Za-z][\w.-]*(?:=.*)?|-[A-Za-z]{1,4}|--?", re.DOTALL)
 _NEXT_FLAG = re.compile(r"""["']?(?:--|-[A-Za-z]{1,4}(?![\w-])|#)""")
 _REFERENCE = re.compile(r"\$\w+|\$\{\w+(?::?\?[^{}]*|:?-)?\}|\$\([^()]*\)|`[^`]*`")
+# What a program or a template has in a value's place.
+_CODE = re.compile(r"""[a-z_][\w.]{0,60}[(\[]|lambda |\[(?!\s*\\?["'])|["']?(?:%s|\{\{)|[|>=]""")
 _TELLING = 512  # characters of a value, which are enough to judge it by
 
 
@@ -85,6 +88,16 @@ class Secret(NamedTuple):
     name: str = ""
     is_further: bool = False  # a flag's second value, or a later one
     is_written: bool = True  # False: a shell fills it in, as with "$TOKEN"
+
+
+class Known(NamedTuple):
+    """The variables and the values that another place has shown to be secrets."""
+
+    names: frozenset[str] = frozenset()
+    values: frozenset[str] = frozenset()
+
+
+_NOTHING = Known()
 
 
 def is_secret(name: str, value: str | None = None) -> bool:
@@ -99,20 +112,20 @@ def is_secret(name: str, value: str | None = None) -> bool:
         if is_last and re.fullmatch(_ALWAYS, noun[0]):
             return True
         is_named = noun["clear"] or (is_last and not _AMOUNT.search(words))
+        if _NUMBER.fullmatch(value or "") and not (noun["clear"] and is_last):
+            continue
         if is_named or _RANDOM.fullmatch((value or "")[:_TELLING]):
             return value is None or not _SETTING.fullmatch(value[:_TELLING])
     return False
 
 
-def variable_holds_secret(name: str, value: str) -> bool:
-    return is_secret(name, value) or bool(find_secrets(name) or find_secrets(value))
-
-
-def find_secrets(text: str, *, is_shell: bool = False) -> list[Secret]:
+def find_secrets(text: str, known: Known = _NOTHING, *, is_shell: bool = False) -> list[Secret]:
     """Those inside a text, such as a URL, JSON or a script. They are in order, and apart."""
-    found = list(_named_secrets(text, is_shell))
+    found = list(_named_secrets(text, known.names, is_shell))
     for pattern, name in ((_PASSWORDS, "password"), (_SHAPES, "")):
         found += (Secret(*each.span(each.lastindex or 0), name) for each in pattern.finditer(text))
+    for value in (value for value in known.values if value in text):
+        found += (Secret(*each.span()) for each in re.finditer(re.escape(value), text))
     apart: list[Secret] = []
     for secret in sorted(found, key=lambda each: each.start):
         if apart and secret.start < apart[-1].end:
@@ -124,7 +137,9 @@ def find_secrets(text: str, *, is_shell: bool = False) -> list[Secret]:
     return [each._replace(is_written=_is_written(text[each.start : each.end])) for each in apart]
 
 
-def find_in_command(words: Sequence[str], scripts: Container[int] = ()) -> list[list[Secret]]:
+def find_in_command(
+    words: Sequence[str], scripts: Container[int] = (), known: Known = _NOTHING
+) -> list[list[Secret]]:
     """The secrets in each word. `scripts` are the indexes of the words that a shell reads."""
     found: list[list[Secret]] = []
     flag, count = "", 0
@@ -138,16 +153,41 @@ def find_in_command(words: Sequence[str], scripts: Container[int] = ()) -> list[
             is_value = count == 0 or (_takes_several(flag) and not word.startswith("-"))
         if is_value and index not in scripts and _is_long(flag) and is_secret(flag, value):
             found.append([Secret(start, len(word), flag, is_further=count > 0)])
-        elif index not in scripts and _is_variable(name) and is_secret(name, assigned):
+        elif (
+            index not in scripts
+            and _is_variable(name)
+            and _is_named_secret(name, assigned, known.names)
+        ):
             found.append([Secret(len(name) + 1, len(word), name)])
         else:
-            found.append(find_secrets(word, is_shell=index in scripts))
+            found.append(find_secrets(word, known, is_shell=index in scripts))
         count += is_value
     return found
 
 
-def referenced_variables(text: str) -> list[str]:
-    return re.findall(r"\$\{?([A-Za-z_]\w*)", text, re.ASCII)
+def replace_secrets(
+    text: str,
+    secrets: Iterable[Secret],
+    replacement: Callable[[Secret, str], str],
+    quote: Callable[[str], str] = str,
+) -> str:
+    """`text` with each written secret replaced, and with what lies between them quoted."""
+    pieces, position = [], 0
+    for secret in (secret for secret in secrets if secret.is_written):
+        before = text[position : secret.start]
+        pieces += [before and quote(before), replacement(secret, text[secret.start : secret.end])]
+        position = secret.end
+    return "".join(pieces) + (text[position:] and quote(text[position:]))
+
+
+def variable_name(name: str) -> str:
+    """The variable for a secret of this name, as MASTER_KEY is for --master-key."""
+    parted = re.sub("(?<=[a-z])(?=[A-Z])", "_", name)
+    return re.sub("^(?![A-Z])", "_", "_".join(re.findall("[A-Za-z0-9]+", parted)).upper())
+
+
+def _is_named_secret(name: str, value: str, names: Container[str]) -> bool:
+    return bool(value) and (name in names or is_secret(name, value))
 
 
 def _words(name: str) -> str:
@@ -163,26 +203,27 @@ def _is_variable(name: str) -> bool:
 
 
 def _takes_several(flag: str) -> bool:
-    return flag.lower().endswith(("key", "keys", "tokens"))
+    return flag.lower().endswith(("api-key", "api_key", "apikey", "keys", "tokens"))
 
 
 def _is_written(value: str) -> bool:
-    return bool(_REFERENCE.sub("", value).strip("\"'"))
+    return bool(_REFERENCE.sub("", value).strip("\"'}"))
 
 
-def _named_secrets(text: str, is_shell: bool) -> Iterator[Secret]:
+def _named_secrets(text: str, names: Container[str], is_shell: bool) -> Iterator[Secret]:
     """The values of `NAME=…`, `"name": …`, `Name: …`, `?name=…` and `--name …`."""
     position = 0
     while named := _NAMED.search(text, position):
         name, position = named["name"], named.end()
-        bare = _value_pattern(named, is_shell)
-        if bare is None:
+        may_be = name in names or _NOUN.search(_words(name)) or "sig" in name.lower()
+        bare = _value_pattern(named, is_shell) if may_be else None
+        if bare is None or (not name.isupper() and _CODE.match(text, position)):
             continue
         quoted = _QUOTED.match(text, position)
         opening = quoted[0] if quoted else text[position : position + _TELLING]
         value = next((opening[start:end] for start, end, _ in _values(opening, 0, bare)), "")
         is_signature = bare is _PARAMETER and _words(name).endswith(("signature", "sig"))
-        if not (value and (is_signature or is_secret(name, value))):
+        if not ((value and is_signature) or _is_named_secret(name, value, names)):
             continue
         is_flag = name.startswith("-")
         has_several = _takes_several(name) if is_flag else text[position] == "["
@@ -197,8 +238,6 @@ def _value_pattern(named: re.Match[str], is_shell: bool) -> re.Pattern[str] | No
     """Where a value with no quotes ends. None if what follows the name is not its value."""
     text, name = named.string, named["name"]
     before = text[named.start() - 1 : named.start()]
-    if not _NOUN.search(_words(name)) and before not in ("?", "&"):
-        return None
     if colon := named["colon"]:
         # Prose, `image:tag`, `host:port` and `${NAME:-default}` have colons too.
         is_header = re.search(rf"(?:{_ALWAYS}|authorization|_token)$", _words(name))
@@ -222,7 +261,7 @@ def _values(text: str, position: int, bare: re.Pattern[str]) -> Iterator[tuple[i
     while True:
         quoted = _QUOTED.match(text, position)
         word = bare.match(text, _end_of(_SCHEME, text, position))
-        if quoted and (not word or word.end() <= quoted.end()):
+        if quoted and (not word or word.end() <= quoted.end() or text[quoted.end()] in ",)}"):
             start, end = quoted.span(quoted.lastindex or 0)
             yield _end_of(_SCHEME, text, start), end, (position := quoted.end())
         elif word:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from urllib.parse import unquote
 
-from builder.credentials import Secret, find_secrets
+from builder.credentials import Secret, find_secrets, replace_secrets
 
 _SHORTEST_SECRET = 4
 _URL_PASSWORD = re.compile(r"(://[^/@\s:]*:)[^/\s]*(?=@)")
@@ -50,21 +50,11 @@ def mask_likely_secrets(text: str) -> str:
 
 def mask_places(text: str, secrets: Iterable[Secret]) -> str:
     """Masks the secrets that were found in `text`, but for those that a shell fills in."""
-    pieces, position = [], 0
-    for secret in secrets:
-        if secret.is_written:
-            pieces += [text[position : secret.start], "***"]
-            position = secret.end
-    return "".join(pieces) + text[position:]
+    return replace_secrets(text, secrets, lambda secret, value: "***")
 
 
 def has_login(url: str | None) -> bool:
     return bool(url and re.match(r"[^/]*//[^/]*@", url))
-
-
-def is_secret_setting(name: str) -> bool:
-    """Whether the name of a label or an option, such as splunk-token, is that of a secret."""
-    return bool(re.search(r"(?i)(?:^|[._-])(?:token|api[_-]?key|secret|passw(?:or)?d)$", name))
 
 
 def holds_secret(text: str, *, is_shell: bool = False) -> bool:

@@ -21,6 +21,7 @@ from builder.errors import InputError
 from builder.recipe import catalog
 from builder.recipe.listing import annotated_yaml, origins
 from builder.recipe.models import is_model
+from builder.recipe.secrets import secret_warnings
 from builder.workspace import Workspace
 
 
@@ -77,7 +78,10 @@ def validate(
     results = []
     for reference in references or workspace.project.recipe_names():
         try:
-            catalog.validate(workspace, workspace.recipe(reference, overrides, parents=True))
+            recipe = workspace.recipe(reference, overrides, parents=True)
+            catalog.validate(workspace, recipe)
+            for warning in secret_warnings(recipe):
+                say(warning, "warning:", "yellow")
             results.append({"recipe": reference, "ok": True, "error": None, "fix": None})
         except InputError as error:
             if str(error) not in (result["error"] for result in results):

@@ -22,4 +22,6 @@ def read_container(engine: Engine, name: str) -> Request:
     where = f"container {found.name}"
     options = [Option(flag, value, where) for flag, value in flags]
     words = [Word(text, where) for text in command]
-    return Request(options, Word(found.image, where), words, Path("/"), notes)
+    entrypoint = tuple(found.config.get("Entrypoint") or ())
+    image = Word(found.image, where)
+    return Request(options, image, words, Path("/"), notes, image_entrypoint=entrypoint)

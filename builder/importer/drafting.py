@@ -1,6 +1,7 @@
 """From a request to the keys of a recipe that starts the same container."""
 
 import re
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ from builder.errors import InputError
 from builder.image_reference import parse_reference
 from builder.importer import secrets
 from builder.importer.recognition import model_source
-from builder.importer.request import Notes, Option, Request, Word, require_known
+from builder.importer.request import MOST_WORDS, Notes, Option, Request, Word, require_known
 from builder.importer.settings import REPLACED, Settings, with_caller_ids
 from builder.launch.plan import LOOPBACK
 from builder.recipe.container import PublishedPort, parse_gpus, parse_ports
@@ -22,24 +23,22 @@ from builder.targets.base import Clues
 
 Keys = dict[str, Any]
 
+_LONGEST_IMAGE = 512
+
 
 def draft_recipe(request: Request, name: str, root: Path, home: str) -> Keys:
     """Adds to the request's notes whatever the recipe does differently."""
     notes = request.notes
+    _check_size(request)
     require_known([request.image])
     _move_empty_entrypoint(request)
-    found = _recognise(request)
-    names = secrets.take_from_variables(request)
-    starts_program = found.is_named or _last(request, "entrypoint") is not None
-    names += secrets.take_from_command(request, found.server, starts_program=starts_program)
+    names = secrets.take_secrets(request, _recognise(request))
     values = [Word(each.value, each.where) for each in request.options if each.name not in REPLACED]
     require_known([*values, *request.command])
     settings = Settings(name, request.folder, root, home, notes)
     for option in request.options:
         settings.add(option)
-    container = {"as_is": True, **settings.keys, "secrets": list(dict.fromkeys(names))}
-    carried = (word for word in values if word.text and word.text in str(container))
-    secrets.refuse_tokens([*carried, *request.command])
+    container = {"as_is": True, **settings.keys, "secrets": names}
 
     found = _recognise(request)
     target, devices = _target(request.image.text, container)
@@ -69,7 +68,7 @@ def draft_recipe(request: Request, name: str, root: Path, home: str) -> Keys:
             "name": found.served_name if found.served_name != default_name else None,
             "tensor_parallel": tensor if tensor != 1 else None,
             "pipeline_parallel": pipeline if pipeline != 1 else None,
-            "entrypoint": _last(request, "entrypoint"),
+            "entrypoint": request.last("entrypoint"),
             "command": command,
             "args": args,
         },
@@ -77,18 +76,26 @@ def draft_recipe(request: Request, name: str, root: Path, home: str) -> Keys:
     }
 
 
-def _last(request: Request, name: str) -> str | None:
-    return next((each.value for each in reversed(request.options) if each.name == name), None)
+def _check_size(request: Request) -> None:
+    published = (each.value for each in request.options if each.name == "publish")
+    sizes = accumulate(len(parse_ports(text) or ()) for text in published)
+    words = len(request.options) + len(request.command)
+    if words > MOST_WORDS or any(size > MOST_WORDS for size in sizes):
+        message = f"the container has over {MOST_WORDS:,} ports, options or arguments"
+        raise InputError(message, where=request.image.where, fix="look for a very wide range")
+    if len(request.image.text) > _LONGEST_IMAGE:
+        message = f"the image's name has over {_LONGEST_IMAGE} characters"
+        raise InputError(message, where=request.image.where, fix="check the quotes around it")
 
 
 def _recognise(request: Request) -> Recognised:
     command = [word.text for word in request.command]
-    return recognise_server(request.image.text, _last(request, "entrypoint"), command)
+    return recognise_server(request.image.text, request.last("entrypoint"), command)
 
 
 def _move_empty_entrypoint(request: Request) -> None:
     """With `--entrypoint ""`, the command's first word is the program."""
-    if _last(request, "entrypoint") != "":
+    if request.last("entrypoint") != "":
         return
     if not request.command:
         raise InputError(
@@ -101,14 +108,14 @@ def _move_empty_entrypoint(request: Request) -> None:
 
 
 def _image(request: Request, settings: Settings) -> Keys:
-    platform = _last(request, "platform")
+    platform = request.last("platform")
     if platform and "/" not in platform:
         platform = f"linux/{platform}"
     if request.build:
         dockerfile, context = request.build
         elsewhere = settings.path(context) if context != dockerfile.parent else None
         return {"dockerfile": settings.path(dockerfile), "context": elsewhere, "platform": platform}
-    secrets.refuse_tokens([request.image])
+    secrets.refuse_secret(request.image)
     parse_reference(request.image.text, request.image.where)
     return {"base": request.image.text, "as_is": True, "platform": platform}
 

@@ -8,15 +8,16 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
+from builder.credentials import is_secret
 from builder.importer.arithmetic import calculate, sequence
 from builder.importer.paste import CLOSE_PLACEHOLDER, IGNORED, OPEN_PLACEHOLDER
 from builder.importer.request import gap
-from builder.importer.secrets import is_secret_name
 
-_MOST_CHARACTERS = 1 << 20
-_MOST_WORDS = 1000
+MOST_CHARACTERS = 1 << 18  # that a text may expand to, in all of its steps together
+_MOST_VARIANTS = 1000
 
 _PARAMETER = r"\$(?:[A-Za-z_]\w*|[0-9@*#?$!]|\{(?:[^{}]|\{[^{}]*\})*\})"
 _SUBSTITUTION = r"\$\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)|`[^`]*`"
@@ -24,12 +25,16 @@ _EXPANSION = rf"(?P<expansion>{_PARAMETER}|{_SUBSTITUTION})"
 _IN_QUOTES = re.compile(rf'\\(?P<escaped>[\\"$`\n])|{_EXPANSION}', re.ASCII)
 _PIECE = re.compile(
     rf"\\(?P<escaped>.)|'(?P<single>[^']*)'|\$'(?P<ansi>(?:[^'\\]|\\.)*)'"
-    rf'|\$?"(?P<double>(?:\\.|{_SUBSTITUTION}|[^"\\])*)"|{_EXPANSION}'
+    rf'|\$?"(?P<double>(?:\\.|{_SUBSTITUTION}|(?!{_SUBSTITUTION})[^"\\])*)"|{_EXPANSION}'
     rf"|{OPEN_PLACEHOLDER}(?P<placeholder>.*?){CLOSE_PLACEHOLDER}"
     r"|\{(?P<braces>[0-9]{1,3}\.\.[0-9]{1,3}|[\w./-]*(?:,[\w./-]*)+)\}|(?P<plain>.)",
     re.ASCII | re.DOTALL,
 )
 _DEFAULT = re.compile(r"([A-Za-z_]\w*)(?:(:?)([-=+?])(.*))?", re.ASCII | re.DOTALL)
+
+
+class TooLargeError(Exception):
+    """The text has expanded past `MOST_CHARACTERS`."""
 
 
 class Variables:
@@ -40,12 +45,20 @@ class Variables:
         self.assigned = {"PWD": str(folder), "UID": gap("caller", "UID")}
         self.arrays: dict[str, list[str]] = {}
         self.home = environ.get("HOME") or os.path.expanduser("~")
+        self._produced = 0
 
-    def value(self, name: str) -> str | None:
-        if is_secret_name(name):
-            return gap("secret", name)
+    def count(self, *texts: str) -> None:
+        """Whatever makes or copies text is counted, so that no way to double it goes far."""
+        self._produced += len(texts) + sum(map(len, texts))
+        if self._produced > MOST_CHARACTERS:
+            raise TooLargeError
+
+    def value(self, name: str, default: str | None = None) -> str | None:
+        """The `default` that the text gives it may show that it is a path, and no secret."""
         built_in = {"HOME": self.home, "GID": gap("caller", "GID")}.get(name)
-        return self.assigned.get(name, self.environ.get(name, built_in))
+        value = self.assigned.get(name, self.environ.get(name, built_in))
+        self.count(value or "")
+        return gap("secret", name) if is_secret(name, value or default or None) else value
 
     def parameter(self, inside: str) -> str:
         """NAME, or NAME with one of the operators that give a default."""
@@ -53,7 +66,7 @@ class Variables:
         if found is None:
             return "" if inside in ("@", "*") else gap("computed", f"${{{inside[:20]}}}")
         name, colon, operator, other = found.groups()
-        value = self.value(name)
+        value = self.value(name, other if operator in ("-", "=") else None)
         is_set = bool(value) if colon else value is not None
         if operator == "+":
             return self.text(other) if is_set else ""
@@ -64,13 +77,13 @@ class Variables:
 
     def text(self, source: str) -> str:
         """As the value of an assignment: nothing is split."""
-        text = "".join(piece for piece, _ in self._pieces(source))
-        return text if len(text) < _MOST_CHARACTERS else gap("computed", "a-very-long-value")
+        return "".join(piece for piece, _ in self._pieces(source))
 
     def words(self, source: str) -> list[str]:
         """As arguments: braces multiply a word, and a variable with no quotes is split."""
         array = re.fullmatch(r'("?)\$\{(\w+)\[@\]\}\1', source)
         if array and array[2] in self.arrays:
+            self.count(*self.arrays[array[2]])
             return self.arrays[array[2]]
         words: list[str] = []
         for variant in _with_braces(source):
@@ -97,6 +110,7 @@ class Variables:
 
     def _pieces(self, source: str) -> Iterator[tuple[str, bool]]:
         """Each with whether a shell would split it."""
+        self.count(source)
         if re.match(r"~(/|\Z)", source):
             yield self.home, False
             source = source[1:]
@@ -122,6 +136,7 @@ class Variables:
     def _expanded(self, text: str) -> str:
         if not text.startswith(("$(", "`")):
             return self.parameter(text[2:-1] if text.startswith("${") else text[1:])
+        self.count(self.assigned["PWD"])
         inside = text[1:-1].removeprefix("(").strip()
         if inside in ("pwd", "pwd -P", "pwd -L"):
             return self.assigned["PWD"]
@@ -133,6 +148,7 @@ class Variables:
         if text.startswith("$((") and (number := calculate(inside, self.value)) is not None:
             return str(number)
         if inside.startswith("seq ") and (numbers := sequence(self.line(inside)[1:])) is not None:
+            self.count(*map(str, numbers))
             return "\n".join(map(str, numbers))
         if ids := re.fullmatch(r'id +-([ug])( +"?\$\{?USER\}?"?)?', inside):
             return gap("caller", f"{ids[1].upper()}ID")
@@ -152,19 +168,19 @@ class Variables:
         return gap("computed", f"$({program[0] if program else ''}…)")
 
 
-def _with_braces(source: str) -> list[str]:
-    variants = [""]
-    for found in _PIECE.finditer(source):
-        choices = [found[0]]
-        if braces := found["braces"]:
-            first, _, last = braces.partition("..")
-            is_range = first.isdigit() and last.isdigit()
-            numbers = range(int(first), int(last) + 1) if is_range else ()
-            choices = list(map(str, numbers)) or braces.split(",")
-        if len(variants) * len(choices) > _MOST_WORDS:
-            return [f"{OPEN_PLACEHOLDER}over-{_MOST_WORDS}-words{CLOSE_PLACEHOLDER}"]
-        variants = [start + choice for start in variants for choice in choices]
-    return variants
+def _with_braces(source: str) -> Iterator[str]:
+    parts: list[list[str]] = []
+    variants, position = 1, 0
+    for found in (found for found in _PIECE.finditer(source) if found["braces"]):
+        first, _, last = found["braces"].partition("..")
+        is_range = first.isdigit() and last.isdigit()
+        numbers = range(int(first), int(last) + 1) if is_range else ()
+        choices = list(map(str, numbers)) or found["braces"].split(",")
+        parts += [[source[position : found.start()]], choices]
+        variants, position = variants * len(choices), found.end()
+        if variants > _MOST_VARIANTS:
+            raise TooLargeError
+    return map("".join, product(*parts, [source[position:]]))
 
 
 def _unescaped(text: str) -> str:

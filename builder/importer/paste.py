@@ -10,7 +10,7 @@ IGNORED = "\ue004"  # stands for an invisible character inside a word
 
 _SPACE = "[ \t\xa0\u2000-\u200a\u202f\u3000]"
 _CURLY = {"‘": "'", "’": "'", "“": '"', "”": '"', "„": '"'}
-_USER_PROMPT = r"(?:\([\w.-]+\) )?(?:\[[^\]\n]*@[^\]\n]*\]|[\w.-]+@[\w.-]+(?::[^\s$#]*| \S+ ))[$#%]"
+_USER_PROMPT = r"(?:\([\w.-]+\) )?(?:\[[^\]\n@]*@[^]\n]*\]|[\w.-]+@[\w.-]+(?::[^\s$#]*| \S+ ))[$#%]"
 _PROMPT = re.compile(
     rf"{_SPACE}*(?:(?:{_USER_PROMPT}|(?:\([\w.-]+\) )?[$%>❯]){_SPACE}|```.*|!(?=\w))"
 )

@@ -8,10 +8,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from builder.documents import write_atomically
+from builder.documents import Location, write_atomically
 from builder.documents.reading import display_path
 from builder.errors import InputError
-from builder.importer.compose import is_compose, read_compose
+from builder.importer.compose.reading import is_compose, read_compose
 from builder.importer.drafting import draft_recipe
 from builder.importer.request import Request
 from builder.importer.writing import recipe_text
@@ -63,7 +63,7 @@ def read_request(
     if is_compose(text):
         folder = Path(os.path.abspath(file)).parent if file else workspace.project.root
         text = re.sub(r"(?m)^```.*", "", text)  # of the page that it was copied from
-        return read_compose(text, source, workspace.environ, folder, service)
+        return read_compose(text, Location(source, 1, folder), file, workspace.environ, service)
     if service:
         raise InputError("--service needs a Compose file", where=source, fix="leave it out")
     from builder.importer.shell import read_shell

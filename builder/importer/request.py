@@ -7,13 +7,15 @@ from msgspec import Struct
 
 from builder.errors import InputError
 
+MOST_WORDS = 2000  # in a command, with its options
+
 # A gap stands in a word for what is not known, or may not be written down.
-GAP = re.compile("\ue000(\\w+):([^\ue001]*)\ue001")
+GAP = re.compile("\ue000(\\w+)\ue000([^\ue001]*)\ue001")
 
 
 def gap(kind: str, name: str) -> str:
     """`kind` is secret, unset, caller (the user's ids), placeholder or computed."""
-    return f"\ue000{kind}:{'_'.join(name.split())}\ue001"
+    return f"\ue000{kind}\ue000{'_'.join(GAP.sub('', name).split())}\ue001"
 
 
 class Word(Struct, frozen=True):
@@ -44,6 +46,10 @@ class Request(Struct):
     folder: Path
     notes: Notes
     build: tuple[Path, Path] | None = None
+    image_entrypoint: tuple[str, ...] | None = None  # the image's own, where it is known
+
+    def last(self, flag: str) -> str | None:
+        return next((each.value for each in reversed(self.options) if each.name == flag), None)
 
 
 def require_known(words: list[Word]) -> None:

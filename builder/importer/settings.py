@@ -9,7 +9,9 @@ from typing import Any, get_args
 from builder.documents import Location, decode
 from builder.documents.nodes import from_python
 from builder.errors import InputError
-from builder.importer.request import GAP, Notes, Option
+from builder.importer.request import GAP, Notes, Option, Word
+from builder.importer.secrets import refuse_secret
+from builder.masking import mask_likely_secrets
 from builder.recipe.container import CALLER_GID, CALLER_UID
 from builder.recipe.schema import Container, Ulimit
 from builder.recipe.values import MountOption
@@ -53,6 +55,8 @@ class Settings:
         if name in REPLACED:
             self._notes.changed.append(f"--{name}: {REPLACED[name]}")
         elif name not in _ELSEWHERE and (keys := self._keys_for(name, value)) is not None:
+            if keys.keys().isdisjoint(("env", "labels", "log")):  # those are judged by their names
+                refuse_secret(Word(str(keys), option.where))
             try:
                 decode(from_python(keys, Location(option.where)), Container, "container")
             except InputError as error:
@@ -112,7 +116,7 @@ class Settings:
         return None
 
     def _leave_out(self, what: str) -> dict[str, Any]:
-        self._notes.not_carried.append(what)
+        self._notes.not_carried.append(mask_likely_secrets(what))
         return {}
 
     def path(self, text: str | Path) -> str:

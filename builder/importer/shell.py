@@ -2,18 +2,20 @@
 
 import os
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
 from pathlib import Path
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
 from builder.errors import InputError
 from builder.importer.arithmetic import holds
-from builder.importer.expansion import Variables
+from builder.importer.expansion import TooLargeError, Variables
 from builder.importer.flags import parse_flags
 from builder.importer.paste import clean
-from builder.importer.request import GAP, Notes, Option, Request, Word, gap
+from builder.importer.request import GAP, MOST_WORDS, Notes, Option, Request, Word, gap
+from builder.importer.scripts import parse_script
 
 _ENGINES = ("docker", "podman", "nerdctl")
 _WRAPPERS = ("sudo", "env", "time", "nohup", "exec", "command")
@@ -56,6 +58,8 @@ class _Script:
         self._text, self._source, self._variables = text, source, variables
         self._cleaned = clean(text, root_prompts=root_prompts)
         self._bytes = self._cleaned.text.encode()
+        self._line_starts = [0, *(found.end() for found in re.finditer("\n", text))]
+        self._character_ends = [*accumulate(len(each.encode()) for each in self._cleaned.text)]
         self.has_run = _RUN.search(self._cleaned.text) is not None  # outside comments
         self._aliases: dict[str, list[str]] = {}
         self._unrolled = 0
@@ -63,14 +67,14 @@ class _Script:
         self.skipped: list[str] = []
 
     def where(self, offset: int) -> str:
-        line = self._text.count("\n", 0, offset) + 1
-        return f"{self._source}:{line}:{offset - self._text.rfind(chr(10), 0, offset)}"
+        line = bisect_right(self._line_starts, offset)
+        return f"{self._source}:{line}:{offset - self._line_starts[line - 1] + 1}"
 
     def _where_byte(self, offset: int) -> str:
-        return self.where(len(self._bytes[:offset].decode(errors="ignore")))
+        return self.where(bisect_right(self._character_ends, offset))
 
     def read(self) -> None:
-        root = Parser(Language(tree_sitter_bash.language())).parse(self._bytes + b"\n").root_node
+        root = parse_script(self._bytes, self.where(0))
         if root.has_error and self.has_run:
             raise self._syntax_error(root)
         if not root.has_error:
@@ -91,13 +95,24 @@ class _Script:
         return self._bytes[start:end].decode()
 
     def _visit(self, node: Node, *, is_certain: bool) -> None:
+        try:
+            self._follow(node, is_certain)
+        except TooLargeError:
+            raise InputError(
+                "the text expands too far here",
+                where=self._where_byte(node.start_byte),
+                fix="if a variable, an array or a range repeats, write its value in its place",
+            ) from None
+
+    def _follow(self, node: Node, is_certain: bool) -> None:
         if node.type == "variable_assignment":
             self._assign(node, is_certain)
         elif node.type == "command":
             self._command(node)
         elif is_certain and (loop := self._loop(node)):
             name, values, body = loop
-            for self._variables.assigned[name] in values:
+            for value in values:
+                self._variables.assigned[name] = value
                 self._visit(body, is_certain=True)
         elif is_certain and (branch := self._branch(node)) is not None:
             for child in branch:
@@ -156,6 +171,7 @@ class _Script:
         if (array := node.child_by_field_name("value")) and array.type == "array":
             items = [word.text for word in self._words(array.named_children)]
             before = self._variables.arrays.get(name, []) if is_appended else []
+            self._variables.count(*before)
             unknown = [gap("computed", f"${name}")]
             self._variables.arrays[name] = [*before, *items] if is_certain else unknown
             return
@@ -182,7 +198,10 @@ class _Script:
         parts = [each for each in node.children if each.type != "file_redirect"]
         words = list(self._words(parts))
         if words and (alias := self._aliases.get(words[0].text)):
+            self._variables.count(*alias)
             words[:1] = [Word(text, words[0].where) for text in alias]
+        if len(words) > MOST_WORDS:
+            raise TooLargeError
         prefixed: dict[str, str] = {}
         is_wrapped = False
         while words:
@@ -218,7 +237,8 @@ class _Script:
             folder = Path(self._variables.assigned["PWD"])
             self.runs.append(Request(options, image, command, folder, notes))
         elif program in ("sh", "bash") and texts[1:2] == ["-c"] and len(texts) > 2:
-            inner = _Script(texts[2], f"{words[2].where}, in the script", self._variables, False)
+            outer = words[2].where.partition(", in the script")[0]
+            inner = _Script(texts[2], f"{outer}, in the script", self._variables, False)
             inner.read()
             self.runs += inner.runs
             self.skipped += inner.skipped or ([] if inner.runs else [_skipped(program)])

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import yaml
 
 _WIDTH = 100
-_PLAIN = re.compile(r"(?:--?)?[\w/$~.][\w./:=@+~$-]*( [\w.-]+)*(?<!:)", re.ASCII)
+_PLAIN = re.compile(r"(?:--?)?[\w/$~.][\w./:=@+~$-]*(?<!:)( [\w.-]+)*", re.ASCII)
 _RETYPED = re.compile(r"true|false|null|~|yes|no|on|off|[0-9:]+:[0-9]+|0[0-9]+", re.IGNORECASE)
 _SECTIONS = ("image", "serve", "container")
 _CONTAINER_ORDER = (

@@ -4,8 +4,17 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 
+from builder.credentials import (
+    Secret,
+    find_in_command,
+    find_secrets,
+    is_secret,
+    replace_secrets,
+    variable_name,
+)
 from builder.launch.plan import Gpus, Launch, LaunchPlan
 from builder.recipe.values import Mount
+from builder.servers.scripts import is_script
 
 
 def docker_run_lines(launch: Launch, *, detach: bool = False, client: str = "docker") -> str:
@@ -29,11 +38,37 @@ def docker_run_line(
 ) -> str:
     """`only_if` names the shell variable without which an option is left out."""
 
+    hidden = _words_with_secrets(plan)
+
     def written(group: tuple[str, ...]) -> str:
-        text, variable = " ".join(map(shell_word, group)), (only_if or {}).get(group)
+        text = " ".join(hidden.get(word) or shell_word(word) for word in group)
+        variable = (only_if or {}).get(group)
         return f"${{{variable}:+{text}}}" if variable else text
 
     return " \\\n  ".join(map(written, _groups(plan, ["--detach"] if detach else [], client)))
+
+
+def _words_with_secrets(plan: LaunchPlan) -> dict[str, str]:
+    """Each word that holds a recipe's secret, as a shell's word that requires a variable."""
+    words = plan.arguments
+    scripts = {index for index in range(len(words)) if is_script(words, index)}
+    found = list(zip(words, find_in_command(words, scripts), strict=True))
+    for name, value in (*plan.env.items(), *plan.labels.items(), *plan.log_options.items()):
+        pair = f"{name}={value}"
+        if not name.startswith("imgkit.") and (is_secret(name, value) or find_secrets(value)):
+            found.append((pair, [Secret(len(name) + 1, len(pair), name)]))
+    variables: dict[str, str] = {}  # by their values
+
+    def required(secret: Secret, value: str) -> str:
+        name = variable_name(secret.name or "secret")
+        name += f"_{len(variables) + 1}" if name in variables.values() else ""
+        return f'"${{{variables.setdefault(value, name)}:?}}"'
+
+    return {
+        word: replace_secrets(word, secrets, required, shell_word)
+        for word, secrets in found
+        if any(secret.is_written for secret in secrets)
+    }
 
 
 def docker_run_words(plan: LaunchPlan, flags: Sequence[str]) -> list[str]:

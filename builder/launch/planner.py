@@ -24,6 +24,7 @@ from builder.launch.plan import (
 from builder.launch.secrets import refuse_secret_flags
 from builder.recipe.container import CALLER_GID, CALLER_UID
 from builder.recipe.schema import Recipe
+from builder.recipe.secrets import secret_warnings
 from builder.recipe.source import cache_mounts, parse_source
 from builder.recipe.values import Mount
 from builder.servers import find_server
@@ -64,7 +65,7 @@ def plan_launch(
         counts = [len(each.ids) for each in placements if each]
         check_nodes(options.nodes, counts, recipe.serve, replicas(recipe, options.args))
     plans: list[LaunchPlan] = []
-    warnings: list[str] = []
+    warnings = secret_warnings(recipe)
     if head := placements[0]:
         warnings += filter(
             None, [idle_warning(recipe, options, head.hardware.profile, len(head.ids))]

@@ -4,20 +4,20 @@ from collections.abc import Collection, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from builder.credentials import find_in_command
 from builder.errors import InputError
 from builder.launch.plan import Launch, LaunchPlan
 from builder.recipe.env_files import read_env_files
-from builder.recipe.secrets import SECRET_FLAGS, key_advice
+from builder.recipe.secrets import key_advice
 from builder.servers import find_server
 
 
 def refuse_secret_flags(extra_args: Sequence[str], api_key_variable: str | None) -> None:
-    given = {word.partition("=")[0].replace("_", "-") for word in extra_args}
-    for flag in SECRET_FLAGS:
-        if f"--{flag}" in given:
-            raise InputError(
-                f"'--{flag}' would put a secret on a command line", fix=key_advice(api_key_variable)
-            )
+    if names := [secret.name for secrets in find_in_command(extra_args) for secret in secrets]:
+        what = f"'{names[0]}'" if names[0] else "an argument"
+        raise InputError(
+            f"{what} would put a secret on a command line", fix=key_advice(api_key_variable)
+        )
 
 
 def secret_values(plan: LaunchPlan, environ: Mapping[str, str]) -> dict[str, str]:

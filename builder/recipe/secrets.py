@@ -3,18 +3,24 @@
 import re
 from collections.abc import Iterator
 
-from builder.documents import Mapping, Node, Scalar
+from builder.credentials import find_in_command, find_secrets, is_secret
+from builder.documents import Mapping, Node, Scalar, Sequence
 from builder.documents.nodes import is_null
 from builder.errors import InputError
-from builder.masking import holds_secret, is_secret_setting
+from builder.masking import holds_secret
 from builder.recipe.schema import Recipe
 
-SECRET_FLAGS = ("api-key", "hf-token")
+Keys = tuple[str, ...]
 
-
-_SECRET_NAME = re.compile(
-    r"(.*_)?(API_KEY|PASSWORD|SECRET|SECRET_(ACCESS_)?KEY"
+_SHELL_KEYS = ("run", "verify", "command")
+_NAMED_BY_USER = {"env", "args", "labels", "options"}
+# No release has opened a file with one of these. A file with any other secret may be a stored
+# recipe, which must still open, so it gets a warning.
+_NEVER_STORED = re.compile(
+    r"(.*\.)?env\.(\w*_)?(API_KEY|PASSWORD|SECRET|SECRET_(ACCESS_)?KEY"
     r"|(HF|HUB|HUGGINGFACE|GH|GITHUB|GITLAB|API|SESSION|ACCESS|AUTH)_TOKEN)"
+    r"|serve\.args\.-*(api[-_]key|hf[-_]token)"
+    r"|container\.log(?i:.*[._-](token|api[_-]?key|secret|passw(or)?d))"
 )
 
 
@@ -25,29 +31,67 @@ def key_advice(variable: str | None) -> str:
 
 
 def refuse_written_secrets(recipe: Recipe, api_key_variable: str | None) -> None:
-    for path, value in _scalars(recipe.tree, ()):
-        key, name = ".".join(path), path[-1]
-        is_variable = path[-2:-1] == ("env",)
-        if is_variable and (_SECRET_NAME.fullmatch(name) or name in recipe.container.secrets):
-            fix = f"list {name} under 'container.secrets', and export it before the run"
-        elif path[:2] == ("serve", "args") and name.lstrip("-").replace("_", "-") in SECRET_FLAGS:
-            fix = key_advice(api_key_variable)
-        elif path[:2] == ("container", "log") and is_secret_setting(name):
-            fix = "set this log driver and its options in the engine's own configuration"
-        elif holds_secret(value.text, is_shell=name in ("run", "verify", "command")):
-            fix = "use 'container.secrets' for a run; for a build, HTTPS_PROXY or PIP_INDEX_URL"
-        else:
+    """Those that --set gives, and those of a file that cannot be a stored recipe's."""
+    for keys, value in _written_secrets(recipe):
+        if not value.at.source.startswith("--set") and _may_be_stored(recipe, keys, value):
             continue
-        raise InputError(f"'{key}' holds a secret, which a recipe may not", where=value.at, fix=fix)
+        message = f"'{'.'.join(keys)}' holds a secret, which a recipe may not"
+        raise InputError(message, where=value.at, fix=_fix(keys, api_key_variable))
 
 
-def _scalars(node: Node, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Scalar]]:
-    if isinstance(node, Scalar):
-        if node.text and not is_null(node):
-            yield path, node
-    elif isinstance(node, Mapping):
+def secret_warnings(recipe: Recipe) -> list[str]:
+    """For each secret of a recipe that has opened. None of them shows the value."""
+    warnings = (
+        f"{value.at}: '{'.'.join(keys)}' holds a secret, and so will the files that are made "
+        f"from this recipe: {_fix(keys, None)}"
+        for keys, value in _written_secrets(recipe)
+    )
+    return list(dict.fromkeys(warnings))
+
+
+def _may_be_stored(recipe: Recipe, keys: Keys, value: Scalar) -> bool:
+    is_listed = keys[-2:-1] == ("env",) and keys[-1] in recipe.container.secrets
+    has_password = holds_secret(value.text, is_shell=keys[-1] in _SHELL_KEYS)
+    return not (is_listed or has_password or _NEVER_STORED.fullmatch(".".join(keys)))
+
+
+def _fix(keys: Keys, api_key_variable: str | None) -> str:
+    if keys[-2:-1] == ("env",):
+        return f"list {keys[-1]} under 'container.secrets', and export it before the run"
+    if keys[0] == "serve":
+        return key_advice(api_key_variable)
+    if keys[:2] == ("container", "log"):
+        return "set this log driver and its options in the engine's own configuration"
+    return "use 'container.secrets' for a run; for a build, HTTPS_PROXY or PIP_INDEX_URL"
+
+
+def _written_secrets(recipe: Recipe) -> Iterator[tuple[Keys, Scalar]]:
+    for keys, values in _scalars(recipe.tree, ()):
+        name, texts = keys[-1], [value.text for value in values]
+        is_shell = name in _SHELL_KEYS
+        if name == "command":
+            found = find_in_command(texts, {n for n, text in enumerate(texts) if " " in text})
+        else:
+            found = [find_secrets(text, is_shell=is_shell) for text in texts]
+        is_named = not _NAMED_BY_USER.isdisjoint(keys[:-1])
+        is_listed = keys[-2:-1] == ("env",) and name in recipe.container.secrets
+        for value, secrets in zip(values, found, strict=True):
+            is_whole = is_listed or (is_named and is_secret(name, value.text))
+            if is_whole or any(secret.is_written for secret in secrets):
+                yield keys, value
+
+
+def _scalars(node: Node, keys: Keys) -> Iterator[tuple[Keys, list[Scalar]]]:
+    """The value of each key. The words of a list come together, as a flag and its value must."""
+    if isinstance(node, Mapping):
         for key, child in node.entries.items():
-            yield from _scalars(child, (*path, key))
-    else:
-        for child in node.items:
-            yield from _scalars(child, path)
+            yield from _scalars(child, (*keys, key))
+        return
+    items = node.items if isinstance(node, Sequence) else (node,)
+    yield (
+        keys,
+        [each for each in items if isinstance(each, Scalar) and each.text and not is_null(each)],
+    )
+    for child in items:
+        if not isinstance(child, Scalar):
+            yield from _scalars(child, keys)

@@ -63,6 +63,7 @@ def test_every_way_to_paste_a_line_gives_the_same_container(imported, text):
         ("--group-add $(getent group tty | cut -d: -f3)", f"--group-add {grp.getgrnam('tty')[2]}"),
         ("-v /home/$(whoami):/h", f"-v /home/{pwd.getpwuid(os.getuid()).pw_name}:/h"),
         ("-e A=$FROM_OUTSIDE", "-e A=given"),
+        ("-e 'A=Note: b'", "-e 'A=Note: b'"),
         ("-e MAX_TOKEN=5 -e TOKENIZER=a/b", "-e MAX_TOKEN=5 -e TOKENIZER=a/b"),
     ],
 )  # fmt: skip

@@ -1,0 +1,1 @@
+"""A Compose service as a request. Its values are those that Compose itself prints."""
