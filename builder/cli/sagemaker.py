@@ -17,7 +17,7 @@ from builder.cli.options import (
 )
 from builder.errors import HostError, WorkError
 from builder.launch.plan import LaunchOptions
-from builder.recipe.models import is_model
+from builder.recipe.models import is_model, model_source
 from builder.recipe.schema import Recipe
 from builder.workspace import Workspace
 
@@ -131,6 +131,8 @@ def deploy(
             say(f"In {account.region}, imgkit would push the image, upload the weights, and call:")
         emit_json(deploying.plan_deployment(workspace, wanted, account.region))
         return
+    if flags["name"] is None:  # a name that the user chose is theirs to reuse
+        _endpoint(workspace, reference, account.region)
     say(f"An endpoint costs money for every hour until `imgkit sagemaker delete {wanted.name}`")
     done = deploying.deploy(workspace, wanted, account, console)
     if as_json:
@@ -236,11 +238,14 @@ def _adapted(workspace: Workspace, recipe: Recipe, options: LaunchOptions) -> "A
 
 
 def _endpoint(workspace: Workspace, reference: str, region: str | None) -> "Endpoint":
-    """By the name of its recipe, whose file may be gone, or by its own."""
+    """By its recipe's name or its own, or by its model. Another model's endpoint is refused."""
     from builder.launch.instances import recipe_name
     from builder.sagemaker.account import Account
     from builder.sagemaker.endpoint import Endpoint
     from builder.sagemaker.plan import endpoint_name
 
     name = recipe_name(workspace.project, reference.removeprefix(_SCHEME))
-    return Endpoint(Account(workspace.environ, region), endpoint_name(name))
+    endpoint = Endpoint(Account(workspace.environ, region), endpoint_name(name))
+    if not reference.startswith(_SCHEME) and is_model(reference, workspace.project):
+        endpoint.require_model(model_source(reference, workspace.project))
+    return endpoint

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from builder.launch.plan import RECIPE_LABEL, SECRETS_LABEL, Launch, LaunchPlan
+from builder.launch.plan import GUARD_VARIABLE, RECIPE_LABEL, SECRETS_LABEL, Launch, LaunchPlan
 from builder.launch.planner import container_name
 
 
@@ -16,6 +16,7 @@ def plan_job(launch: Launch, job: str, command: Sequence[str]) -> LaunchPlan:
         name=container_name(f"{launch.recipe.name}.{job}"),
         command=(*plan.wrapper, *command),
         labels={RECIPE_LABEL: f"{launch.recipe.name}.{job}", SECRETS_LABEL: " ".join(plan.secrets)},
+        env={name: value for name, value in plan.env.items() if name != GUARD_VARIABLE},
         endpoint=None,
         keeps_entrypoint=False,
         other_ports=(),

@@ -46,10 +46,10 @@ def describe_kept(given: LaunchOptions, kept: LaunchOptions) -> str:
 
 
 def refuse_dropped_key(launch: Launch, old: Instance, environ: Mapping[str, str]) -> None:
-    """A server with a key is swapped for one without only if this very command says --no-key."""
+    """Refuse to swap a server that has a key for one that would have none."""
     plan = launch.plans[0]
     had_key = MODEL_LABEL in old.container.labels and old.api_key
-    if launch.options.no_key or not (had_key and plan.endpoint):
+    if not (had_key and plan.endpoint):
         return
     given, key = secret_values(plan, environ), plan.endpoint.api_key_variable
     usual = find_server(launch.recipe.serve.server).api_key_variable

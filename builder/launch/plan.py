@@ -21,6 +21,7 @@ SECRETS_LABEL = "imgkit.secrets"  # a model's API key first, unless there is the
 KEYLESS_LABEL = "imgkit.keyless"
 GRACE_LABEL = "imgkit.grace"  # the most seconds that a stop waits, for a server that has a limit
 
+GUARD_VARIABLE = "IMGKIT_GUARD"  # holds code that makes a server's key guard every route
 LOOPBACK = "127.0.0.1"
 EVERY_ADDRESS = "0.0.0.0"
 LOG_ROTATION = {"max-size": "50m", "max-file": "5"}

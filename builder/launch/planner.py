@@ -29,6 +29,7 @@ from builder.recipe.source import cache_mounts, parse_source
 from builder.recipe.values import Mount
 from builder.servers import find_server
 from builder.servers.base import Server, Serving, server_arguments, start_as_written
+from builder.servers.wrapping import with_key_check
 from builder.site import Site
 from builder.targets import find_target
 from builder.targets.base import Attachment, Placement
@@ -199,6 +200,8 @@ def _plan_node(
     start = (start_as_written if container.as_is else server.start)(serving)
     if endpoint and rank == 0:
         start = server.guard(serving, start) if key else start
+        if key and open_at and not options.no_key:
+            start = with_key_check(serving, start, key)
         endpoint = replace(endpoint, api_key_variable=key, open_routes=start.open_routes)
     else:
         endpoint = open_at = None

@@ -13,20 +13,21 @@ from builder.engine.images import find_image
 from builder.errors import WorkError
 from builder.launch.instances import Instance
 from builder.launch.plan import MODEL_LABEL, LaunchPlan
-from builder.launch.record import launch_plan_of, recorded_options
+from builder.launch.record import PLAN_LABEL, launch_plan_of, recorded_options
 
 
 def with_current_secrets(previous: Sequence[Instance], current: Instance | None) -> list[Instance]:
     """One container for each name, which differs from `current` in no secret that both take."""
     if current:
         _refuse_opening(previous[0], current)
-    by_name = {each.container.replaced_as: each for each in previous}
+    distinct: dict[object, Instance] = {}
     for each in previous:  # a kill may have left a container beside its copy
-        if by_name[each.container.replaced_as] is not each:
+        identity = (each.container.replaced_as, each.container.labels.get(PLAN_LABEL))
+        if distinct.setdefault(identity, each) is not each:
             containers.remove(each.engine, each.container.id)
     return [
         _made_again(each, changed) if current and (changed := _changed(each, current)) else each
-        for each in by_name.values()
+        for each in distinct.values()
     ]
 
 

@@ -130,12 +130,13 @@ class _Run:
         """Take the flags that are not given from the server that has the name, even if it ended."""
         workspace, launch = self._workspace, self._asked
         if old := self._old_head():
-            refuse_dropped_key(launch, old, workspace.environ)
             options = kept_options(launch, old)
             if options != launch.options:
                 self._reporter.note(f"Keeping {describe_kept(launch.options, options)}")
                 self._asked = workspace.launch(launch.recipe, options, [launch.hardware])
                 self._allocator = Allocator(workspace, self._asked, self._engines)
+            if not launch.options.no_key:  # one that was only kept allows no key to be dropped
+                refuse_dropped_key(self._asked, old, workspace.environ)
         _require_closed(workspace, self._asked)
 
     def _old_head(self) -> Instance | None:

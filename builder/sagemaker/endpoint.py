@@ -10,9 +10,17 @@ from msgspec import Struct
 
 from builder.aws import error_message
 from builder.errors import InputError
+from builder.recipe.source import ModelSource
 from builder.reporting import Reporter
 from builder.sagemaker.account import Account
-from builder.sagemaker.plan import ENDPOINT_TAG, RECIPE_TAG, Arguments, Requests
+from builder.sagemaker.plan import (
+    ENDPOINT_TAG,
+    MODEL_TAG,
+    RECIPE_TAG,
+    Arguments,
+    Requests,
+    model_tag,
+)
 
 POLL_SECONDS = 15
 _SETTLED = ("InService", "Failed", "OutOfService", "UpdateRollbackFailed")
@@ -51,6 +59,18 @@ class Endpoint:
         if found and found.recipe is None:
             raise self._not_ours("an endpoint", self.name)
         return found
+
+    def require_model(self, source: ModelSource) -> None:
+        """Refuse an endpoint that serves another model, which only has the same name."""
+        found = self.status()
+        config = found and self._describe("endpoint_config", "EndpointConfig", found.config)
+        served = config and self._tags(config["EndpointConfigArn"]).get(MODEL_TAG)
+        if served and served != model_tag(source):
+            raise InputError(
+                f"this endpoint serves another model than {source}",
+                where=f"{self.name} in {self.account.region}",
+                fix=f"name the endpoint, {self.name}, to act on it; or deploy with another --name",
+            )
 
     def wait(self, reporter: Reporter, on_poll: Callable[[], None] = lambda: None) -> Status | None:
         """Until SageMaker has ended what it is doing. None if the endpoint is then gone."""
@@ -128,10 +148,13 @@ class Endpoint:
 
     def _recipe_of(self, arn: str) -> str | None:
         """None unless imgkit made this resource, for this endpoint."""
+        tags = self._tags(arn)
+        return tags.get(RECIPE_TAG) if tags.get(ENDPOINT_TAG) == self.name else None
+
+    def _tags(self, arn: str) -> dict[str, str]:
         with self._calling() as client:
             pages = client.get_paginator("list_tags").paginate(ResourceArn=arn)
-            tags = {tag["Key"]: tag["Value"] for page in pages for tag in page["Tags"]}
-        return tags.get(RECIPE_TAG) if tags.get(ENDPOINT_TAG) == self.name else None
+            return {tag["Key"]: tag["Value"] for page in pages for tag in page["Tags"]}
 
     def _calling(self) -> AbstractContextManager[Any]:
         return self.account.calling("sagemaker", self.name)

@@ -9,11 +9,13 @@ from typing import Any
 from msgspec import Struct
 
 from builder.errors import InputError
+from builder.recipe.source import ModelSource, parse_source
 from builder.sagemaker.container import Adapted
 from builder.targets import find_target
 
 ENDPOINT_TAG = "imgkit:endpoint"
 RECIPE_TAG = "imgkit:recipe"
+MODEL_TAG = "imgkit:model"
 VARIANT = "AllTraffic"  # an update must keep the name
 
 _ROLE = re.compile(r"arn:(aws[a-z-]*):iam::(\d{12}):role/?[\w+=,.@/-]+", re.ASCII)
@@ -73,6 +75,11 @@ def tags(name: str, recipe_name: str) -> dict[str, str]:
     return {ENDPOINT_TAG: name, RECIPE_TAG: re.sub(r"[^\w .:/=+@-]", "_", recipe_name)[:256]}
 
 
+def model_tag(source: ModelSource) -> str:
+    """Tells models of one name apart. It is the same for every revision, and shows no path."""
+    return _hash([source.scheme, source.location])
+
+
 def plan_requests(
     adapted: Adapted,
     name: str,
@@ -103,7 +110,10 @@ def plan_requests(
     if ami := find_target(recipe.target).sagemaker_ami:
         variant["InferenceAmiVersion"] = ami
     config = {"EndpointConfigName": f"{name}-{_hash(variant)}"}
-    tagged = {"Tags": [{"Key": k, "Value": v} for k, v in tags(name, recipe.name).items()]}
+    served = {MODEL_TAG: model_tag(parse_source(recipe.model.source))} if recipe.model else {}
+    tagged = {
+        "Tags": [{"Key": k, "Value": v} for k, v in (tags(name, recipe.name) | served).items()]
+    }
     return Requests(
         {"ModelName": variant["ModelName"], **model, **tagged},
         {**config, "ProductionVariants": [variant], **tagged},

@@ -31,6 +31,20 @@ def with_wrapper(serving: Serving, start: Start, wrapper: tuple[str, ...]) -> St
     return replace(start, command=(*wrapper, *entrypoint, *words), assumed_entrypoint=entrypoint)
 
 
+def with_key_check(serving: Serving, start: Start, variable: str) -> Start:
+    """`start`, ending at once with no key: `sudo` drops variables, and a Secret may be empty."""
+    check = (
+        "sh",
+        "-c",
+        f': "${{{variable}:?other hosts can reach this server}}"; exec "$@"',
+        "key",
+    )
+    first = next(iter(start.command), "-")
+    if serving.recipe.serve.entrypoint or _STARTS_SOMETHING_ELSE.fullmatch(first):
+        return replace(start, command=(*check, *start.command))
+    return with_wrapper(serving, start, check) or start
+
+
 def with_flag(serving: Serving, words: tuple[str, ...], program: str, flag: str) -> tuple[str, ...]:
     """`words` with one more `flag`, which needs no quotes, for the `program` that they start."""
     start = program.replace(" ", r"(?:\s|\\\n)+")

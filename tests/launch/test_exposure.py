@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.export.readers import compose, load_yaml, pods, read_script, run_script
+from tests.export.readers import compose, load_yaml, pods, read_pod, read_script, run_script
 from tests.export.units import started_by
 from tests.support.shipped import SHIPPED
 
@@ -138,7 +138,7 @@ def test_an_open_export_starts_without_a_key_only_with_the_flag(imgkit, tmp_path
     assert ("anyone who can reach" in export("script").stderr) == no_key
 
 
-def test_a_pod_needs_a_key_that_is_not_empty(imgkit):
+def test_a_pods_key_is_optional_only_with_the_flag(imgkit):
     def container(*flags):
         text = imgkit("export", "inf2-qwen7b", "--format=k8s", *flags).stdout
         return pods(text)[0]["spec"]["containers"][0]
@@ -146,11 +146,19 @@ def test_a_pod_needs_a_key_that_is_not_empty(imgkit):
     closed, opened = container(), container("--no-key")
     assert "optional" not in closed["env"][-1]["valueFrom"]["secretKeyRef"]
     assert opened["env"][-1]["valueFrom"]["secretKeyRef"]["optional"]
-    assert "lifecycle" not in opened
-    check = closed["lifecycle"]["postStart"]["exec"]["command"]
-    for key, passes in (("", False), ("k", True)):
-        done = subprocess.run(check, env={"VLLM_API_KEY": key}, capture_output=True)
-        assert (done.returncode == 0) == passes
+
+
+@pytest.mark.parametrize("parent", [*KEYS, "an import"])
+def test_an_open_container_that_gets_no_key_ends_at_once(imgkit, parent):
+    key = KEYS.get(parent, "LLAMA_API_KEY")
+    llama = "-p 8080:8080 ghcr.io/ggml-org/llama.cpp:server -m /m.gguf"
+    name = child_of(imgkit, parent) if parent in KEYS else imported(imgkit, llama)
+    line = imgkit("run", name, "--dry-run", OPEN, env={key: "k"}).stdout
+    pod = read_pod(pods(imgkit("export", name, "--format=k8s").stdout)[0])
+    for command in (read_script(line).command, pod.command):
+        done = subprocess.run(command, env={key: ""}, capture_output=True, text=True)
+        assert f"{key}: other hosts can reach" in done.stderr
+        assert subprocess.check_output([*command[:4], "echo", "on"], env={key: "k"}) == b"on\n"
 
 
 @pytest.mark.parametrize("name", SHIPPED)

@@ -106,6 +106,18 @@ def test_an_imported_server_is_guarded_behind_its_images_real_entrypoint(imgkit,
     assert "--middleware=" in docker("top", f"imgkit-{name}")
 
 
+def test_an_imported_server_that_bind_opened_keeps_its_key(imgkit, vllm_recipe):
+    """Its recipe lists no key, so only the kept --bind asks for one."""
+    command = "[python3, -m, vllm.entrypoints.openai.api_server, --host, 0.0.0.0, --port, '{port}']"
+    as_is = (vllm_recipe, "--set=container.as_is=true", f"--set=serve.command={command}")
+    imgkit("run", *as_is, "-d", "--bind=0.0.0.0", env={"VLLM_API_KEY": "key-one"})
+    assert (
+        "already running"
+        in imgkit("run", *as_is, "--replace", env={"VLLM_API_KEY": "key-one"}).stderr
+    )
+    imgkit("run", *as_is, "--replace", code=2)
+
+
 def test_a_network_that_other_hosts_are_on_needs_a_key(imgkit, vllm_recipe, monkeypatch):
     """Such a driver needs an interface of the host's, so only its name is made up."""
     monkeypatch.setattr("docker.APIClient.inspect_network", lambda *_: {"Driver": "macvlan"})

@@ -223,3 +223,16 @@ def test_an_oci_index_becomes_a_docker_manifest_of_the_same_image(imgkit, regist
     tag_as_docker_manifest(pushed, "docker", "linux/amd64", environ)
     assert manifest(registry, f"{repository}:docker") == original
     docker("pull", f"{repository}:docker", env=environ)
+
+
+def test_another_model_of_the_same_name_does_not_delete_the_endpoint(imgkit, aws, deploy):
+    name = imgkit.unique
+    own = imgkit.folder / "base" / name
+    own.parent.mkdir()
+    (imgkit.folder / "model").rename(own)
+    deploy(f"--set=model.source={own}")
+    refused = imgkit("sagemaker", "delete", f"hf://someone-else/{name}", code=2)
+    assert "serves another model" in refused.stderr
+    assert len(left(aws, name)) == 3
+    imgkit("sagemaker", "delete", own)
+    assert left(aws, name) == []

@@ -7,7 +7,7 @@ import requests
 
 def open_routes(log, url):
     """The paths that do not answer 401 to a request with no key."""
-    routes = re.findall(r"Route: (/\S*), Methods: ([A-Z, ]+)", log)
+    routes = re.findall(r"Route: (/\S*), Methods: ([A-Z]+(?:, [A-Z]+)*)", log)
     assert "/invocations" in dict(routes)
     return {
         path

@@ -12,7 +12,6 @@ from builder.export.kubernetes.security import pod_security
 from builder.export.kubernetes.storage import pod_storage, quantity
 from builder.image_reference import parse_reference
 from builder.launch.plan import Endpoint, Launch, LaunchPlan
-from builder.launch.secrets import required_secrets
 from builder.recipe.container import Log
 from builder.site import Site
 
@@ -66,7 +65,6 @@ def pod_spec(
         ),
         "ports": ports,
         **serving,
-        "lifecycle": _key_check(plan, launch),
         "securityContext": security.container,
         "volumeMounts": storage.mounts,
     }
@@ -103,14 +101,6 @@ def pod_spec(
         "volumes": storage.volumes,
     }
     return spec, [*storage.warnings, *security.warnings, *_left_out(plan, launch, resource)]
-
-
-def _key_check(plan: LaunchPlan, launch: Launch) -> dict[str, object] | None:
-    """A Secret's key may be there and be empty. The kubelet then kills the container."""
-    key = plan.endpoint and plan.endpoint.api_key_variable
-    if key not in required_secrets(launch):
-        return None
-    return {"postStart": {"exec": {"command": ["sh", "-c", f': "${{{key}:?is empty}}"']}}}
 
 
 def _requests(plan: LaunchPlan, launch: Launch, cluster: Cluster) -> dict[str, object]:

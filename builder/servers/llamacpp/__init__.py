@@ -91,6 +91,9 @@ LLAMACPP = Server(
     program=Program(
         command="llama-server",
         images=r"llama\.cpp:(server|full\S* (--server|-s)$)",
+        entrypoint=lambda recipe, words: (
+            "/app/tools.sh" if ":full" in recipe.image.base else "/app/llama-server",
+        ),
         model_flags=("--model", "-m", "--hf-repo", "-hf"),
         name_flags=("--alias", "-a"),
     ),

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from builder.launch.plan import GUARD_VARIABLE
 from builder.servers.base import Serving, Start
 from builder.servers.recognition import written_command
 from builder.servers.scripts import is_script
@@ -19,11 +20,11 @@ KEY_VARIABLE = "VLLM_API_KEY"
 PROGRAM = r"vllm serve|vllm\.entrypoints\.openai\.api_server"
 
 _FLAG = "--middleware=imgkit_guard.Guard"
-_SOURCE, _FOLDER = "IMGKIT_GUARD", "IMGKIT_GUARD_DIR"
+_FOLDER = f"{GUARD_VARIABLE}_DIR"
 _WITH_GUARD = (
     "sh",
     "-c",
-    f'd=$(mktemp -d) && printf %s "${_SOURCE}" >"$d/imgkit_guard.py" && '
+    f'd=$(mktemp -d) && printf %s "${GUARD_VARIABLE}" >"$d/imgkit_guard.py" && '
     f'export {_FOLDER}="$d" PYTHONPATH="$d${{PYTHONPATH:+:$PYTHONPATH}}" && exec "$@"',
     "guard",
 )
@@ -33,7 +34,7 @@ def guard(serving: Serving, start: Start) -> Start:
     recipe = serving.recipe
     if other := _other_frontend(serving, start):
         return replace(start, open_routes=other)
-    if _SOURCE in recipe.container.env and _FLAG in " ".join(start.command):
+    if GUARD_VARIABLE in recipe.container.env and _FLAG in " ".join(start.command):
         return start  # the recipe was imported from a launch of ours
     written = written_command(recipe, serving.extra_args)
     variables = [*dict.fromkeys([KEY_VARIABLE, *written.key_variables])]
@@ -41,7 +42,7 @@ def guard(serving: Serving, start: Start) -> Start:
     source = Path(__file__).with_name("guard.py.in").read_text().strip()
     source = source.replace("@VARIABLES@", json.dumps(variables))
     start = replace(
-        start, env=start.env | {_SOURCE: source.replace("@OPEN@", json.dumps([*paths]))}
+        start, env=start.env | {GUARD_VARIABLE: source.replace("@OPEN@", json.dumps([*paths]))}
     )
     wrapped = with_wrapper(
         serving, replace(start, command=_guarded(serving, start.command)), _WITH_GUARD

@@ -41,6 +41,10 @@ spec:
             - sh
           args:
             - "-c"
+            - ": \"${VLLM_API_KEY:?other hosts can reach this server}\"; exec \"$@\""
+            - key
+            - sh
+            - "-c"
             - "d=$$(mktemp -d) && printf %s \"$IMGKIT_GUARD\" >\"$d/imgkit_guard.py\" && export IMGKIT_GUARD_DIR=\"$d\" PYTHONPATH=\"$d${PYTHONPATH:+:$PYTHONPATH}\" && exec \"$@\""
             - guard
             - python3
@@ -97,13 +101,6 @@ spec:
             periodSeconds: 10
             timeoutSeconds: 10
             failureThreshold: 18
-          lifecycle:
-            postStart:
-              exec:
-                command:
-                  - sh
-                  - "-c"
-                  - ": \"${VLLM_API_KEY:?is empty}\""
           securityContext:
             runAsUser: 0
           volumeMounts:

@@ -19,6 +19,10 @@ services:
       - dtk
       - sh
       - "-c"
+      - ": \"$${VLLM_API_KEY:?other hosts can reach this server}\"; exec \"$$@\""
+      - key
+      - sh
+      - "-c"
       - "d=$$(mktemp -d) && printf %s \"$$IMGKIT_GUARD\" >\"$$d/imgkit_guard.py\" && export IMGKIT_GUARD_DIR=\"$$d\" PYTHONPATH=\"$$d$${PYTHONPATH:+:$$PYTHONPATH}\" && exec \"$$@\""
       - guard
       - python3
