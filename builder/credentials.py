@@ -12,7 +12,7 @@ _OWNER = (
 _ALWAYS = "api_?keys?|[a-z]*passw(?:or)?d|passphrase|requirepass"
 _CLEAR = (
     rf"{_ALWAYS}|(?:{_OWNER})_?(?:key|token)|(?:api|access|auth|hf)_?tokens|[a-z]*secrets?"
-    "|credentials?|creds|authorization|auth_config"
+    "|credentials?|creds|authorization|auth_config|access_code|hft"
 )
 # These are also the words of tokenizers, caches and compilers.
 _AMBIGUOUS = "[a-z]*token|keys?|auth|pass|pat|pw|(?<=_)pwd|(?<=_)[as]k|jwt|cookie"
@@ -28,7 +28,8 @@ _OTHER_KIND = re.compile(
 _PROPERTY = re.compile(
     r"(?<!key)_ids?(?![a-z])|_(?:file|files|path|dir|folder|url|uri|endpoint|host|port|name|env|var|"
     r"header|prefix|type|mode|method|scheme|provider|backend|helper|store|format|algorithm|stdin|"
-    r"size|len|length|limit|count|ttl|timeout|expiry|enabled|required|arn|region)(?![a-z])"
+    r"size|len|length|limit|count|ttl|timeout|expiry|enabled|required|arn|region|policy|"
+    r"strategy|level|map|field|separator|dtype|cache)(?![a-z])"
 )
 # Which one of several, as in TOKEN_2.
 _VARIANT = re.compile(
@@ -46,14 +47,15 @@ _SHAPES = re.compile(
     r"(?<![\w-])((?:hf|gh[opsur]|gsk|r8)_[A-Za-z0-9]{20,}|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{35}"
     r"|(?:sk|nvapi|glpat|github_pat|dckr_pat|xox[abps])[-_][\w-]{20,}|pypi-AgE[\w-]{20,}"
     r"|eyJ[\w.=+/-]{30,})"
-    r"|\bBearer(?: |%20)([\w.~+/=-]{12,})"
+    r"|\bBearer(?: |%20)([\w.~+/=-]{12,})|^Basic ((?=.+[0-9A-Z])[\w+/=]{8,})$"
     r"|(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[^-]*(?:-----END [A-Z ]{0,20}KEY-----)?)"
     r"|https?://([\w.%~-]{20,})(?::[^/@\s]*)?@|://([^/@\s:]+):@"  # a token as the user's name
     r"|hooks\.slack\.com/services/([\w/]{20,})"
 )
 _PASSWORDS = re.compile(
-    r"""://[^/@\s:]*:([^/\s"']+)@"""
-    r"""|(?<![^\s="',])[\w.%+\\-]+:(?!//)([^\s"'/:]{1,200})@(?!sha(?:256|512):)(?=[\w\[])"""
+    r"""://[^/\s:"'\[]*:(?![0-9]+/)([^/\s"]+|[^@\s"',]{1,200})@"""
+    r"""|(?<![^\s="',])[\w.%+@\\-]+:(?!//)(?:([^\s"'/:]{1,200})@(?!sha(?:256|512):)(?=[\w\[])"""
+    r"""|([^\s"',]{1,200})@(?=[\w.-]{1,100}:[0-9]{2,5}(?![\w.])))"""
     r"""|\bcurl\s[^\n;|&]{0,200}?(?<!\S)(?:-u|--user)[ =]["']?[^\s:]{1,80}:([^\s"']+)"""
     r"""|\blogin\s(?:[^\n;|&]{0,80}?\s)?-p +["']?([^\s"']+)"""
 )
@@ -72,7 +74,9 @@ _FIELD = re.compile(rf"""(?:{_EXPANSION}|[^\s"'\\,{{}}\]])+""")
 _PARAMETER = re.compile(rf"""(?:{_EXPANSION}|[^\s"'\\&#])+""")
 _SPACES = re.compile(r"(?:[ \t]|\\\n)+")
 _BEFORE_ITEM = re.compile(r"[\[,]\s*")
-_FLAG = re.compile(r"--[A-Za-z][\w.-]*(?:=.*)?|-[A-Za-z]{1,4}|--?", re.DOTALL)
+_FLAG = re.compile(
+    r"--[A-Za-z][\w.-]*(?:=.*)?|-[a-z][a-z_-]*(?:=.*)?|-[A-Za-z]{1,4}|--?", re.DOTALL
+)
 _NEXT_FLAG = re.compile(r"""["']?(?:--|-[A-Za-z]{1,4}(?![\w-])|#)""")
 _REFERENCE = re.compile(r"\$\w+|\$\{\w+(?::?\?[^{}]*|:?-)?\}|\$\([^()]*\)|`[^`]*`")
 # What a program or a template has in a value's place.
@@ -111,7 +115,9 @@ def is_secret(name: str, value: str | None = None) -> bool:
         is_last = _VARIANT.fullmatch(words, noun.end())
         if is_last and re.fullmatch(_ALWAYS, noun[0]):
             return True
-        is_named = noun["clear"] or (is_last and not _AMOUNT.search(words))
+        # In a variable's name, one more word is most often its owner's, as in TOKEN_GITEA.
+        has_owner = name.isupper() and re.fullmatch("(token|key)_[a-z]+", words[noun.start() :])
+        is_named = noun["clear"] or ((is_last or has_owner) and not _AMOUNT.search(words))
         if _NUMBER.fullmatch(value or "") and not (noun["clear"] and is_last):
             continue
         if is_named or _RANDOM.fullmatch((value or "")[:_TELLING]):
@@ -195,7 +201,7 @@ def _words(name: str) -> str:
 
 
 def _is_long(flag: str) -> bool:
-    return flag.startswith("-") and len(flag) > len("-kvu")
+    return flag.startswith("-") and len(flag) > len("-pw")
 
 
 def _is_variable(name: str) -> bool:
@@ -243,6 +249,7 @@ def _value_pattern(named: re.Match[str], is_shell: bool) -> re.Pattern[str] | No
         is_header = re.search(rf"(?:{_ALWAYS}|authorization|_token)$", _words(name))
         starts_line = not text[max(0, named.start() - 20) : named.start()].split("\n")[-1].strip()
         is_text = before in ("/", "$") or text.endswith("${", 0, named.start())
+        is_text = is_text or (colon == ":" and text.startswith("/", named.end()))  # a volume
         is_field = colon[0] in "\\\"'" or (colon != ":" and (starts_line or before in "{,"))
         return _FIELD if not is_text and (is_header or is_field) else None
     if named["equals"] and before in ("?", "&"):

@@ -14,6 +14,7 @@ SECRET_NAMES = """
     HF_TOKEN HF_TOKEN_READ HF_TOKEN_ALICE HUGGING_FACE_HUB_TOKEN API_KEY_1 OPENAI_API_KEY_TEAM KEY
     GOOGLE_CREDENTIALS PGPASSWORD DB_PASS MYSQL_PWD AWS_ACCESS_KEY_ID BOS_SECRET_ACCESS_KEY
     BOS_SESSION_TOKEN QIANFAN_SK TOKEN_2 WANDB_KEY SECRET_KEY_BASE DOCKER_AUTH_CONFIG GITHUB_PAT
+    TOKEN_HF NGC_KEY_PRIMARY -hft
     NGROK_AUTHTOKEN --master-key --hf_token --requirepass clientSecret x-api-key splunk-token
 """
 OTHER_NAMES = """
@@ -91,12 +92,20 @@ def test_a_secret_is_found_to_the_character(form, is_shell):
     assert mask_places(text, find_secrets(text, is_shell=is_shell)) == form.replace("@@", "***")
 
 
+@pytest.mark.parametrize("password", ["p@ss", "pa/ss", "p:ss"])
+@pytest.mark.parametrize("form", ["http://me:{}@proxy:3128", "me@example.com:{}@proxy:3128"])
+def test_a_password_that_nobody_encoded(form, password):
+    text = form.format(password)
+    assert mask_places(text, find_secrets(text)) == form.format("***")
+
+
 @pytest.mark.parametrize(
     "text",
     [
         "lab/a:1@sha256:" + "0" * 64,
         "git@example.com:lab/a.git hf://lab/secret:Q4@main http://auth:8080/v1",
-        "git+https://example.com/a.git@v1 -v secrets:/run/secrets",
+        "git+https://example.com/a.git@v1 -v secrets:/run/secrets -v api_key:/k",
+        "https://example.com:8443/a@v1 http://[::1]:80/@a ssh://git@example.com:22/a.git@v1",
         '{"eos_token": "</s>", "pass_config": {"fuse": true}, "num_speculative_tokens": 3}',
         "--api-key --port 1 --api-key-file keys --ssl-key /tls/a.key",
         'serve --api-key "$KEY" --hf-token ${HF_TOKEN:?} --password "$(cat /run/a)"',

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -74,8 +75,8 @@ class Command:
             if not written:
                 continue
             if index in self._scripts:
-                names = {each: self._variable(index, each, exports) for each in written}
-                self._words[index] = with_variables(word, names)
+                variable_for = partial(self._variable, index, exports=exports)
+                self._words[index] = with_variables(word, written, variable_for)
             elif self._is_for_env(index):
                 exports.pass_by_name(*word.text.split("=", 1))
                 dropped.add(index)
@@ -118,7 +119,7 @@ class Command:
 
     def _is_hub_flag(self, flag: str) -> bool:
         is_plain = flag == "--token" and bool(self._key)
-        return is_plain or re.fullmatch(r"--(hf|hub)[-_]token", flag) is not None
+        return is_plain or re.fullmatch(r"--(hf|hub)[-_]token|-hft", flag) is not None
 
     def _variable(self, index: int, secret: Secret, exports: Exports) -> str | None:
         """Names the variable that takes this secret's place. None if nothing does."""
@@ -149,7 +150,9 @@ class Command:
         where = self._words[min(filled)].where
         program = [Word(text, where) for text in self._unwritten_program(where)]
         flags = {self._flags[index] for index in filled}
-        if self._key and None not in flags and not self._scripts:
+        first_argument = len(self.texts) - len(self._found.arguments)
+        are_the_servers = all(flag is not None and flag >= first_argument for flag in flags)
+        if self._key and are_the_servers and not self._scripts:
             # What follows a flag's own secret is not its value, and may be the model.
             ends = {self._flags[n]: n for n in filled if found[n][0].name.startswith("-")}
             groups = enumerate(self._flags)

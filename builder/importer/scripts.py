@@ -1,6 +1,6 @@
 """Parses a shell script, and puts variables in it that expand whatever quotes are around them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
@@ -10,7 +10,14 @@ from builder.errors import InputError
 from builder.importer.request import Word
 
 _CHUNK, _MOST_PASSES, _MOST_OPERATORS = 256, 50, 2000
-_QUOTING = ("raw_string", "string", "ansi_c_string", "heredoc_body", "command_substitution")
+_QUOTING = (
+    "raw_string",
+    "string",
+    "ansi_c_string",
+    "heredoc_body",
+    "command_substitution",
+    "comment",
+)
 
 
 def parse_script(source: bytes, where: str) -> Node:
@@ -30,11 +37,13 @@ def parse_script(source: bytes, where: str) -> Node:
     return parser.parse(source).root_node
 
 
-def with_variables(script: Word, variables: Mapping[Secret, str | None]) -> Word:
-    """The secrets are in order. One with no variable is removed."""
+def with_variables(
+    script: Word, secrets: Iterable[Secret], variable_for: Callable[[Secret], str | None]
+) -> Word:
+    """The secrets are in order. One with no variable is removed, and so is one in a comment."""
     text, pieces, position = script.text, [], 0
     root = parse_script(text.encode(), script.where)
-    for secret, variable in variables.items():
+    for secret in secrets:
         start, end = secret.start, secret.end
         quoting = _quoting(root, len(text[:start].encode()), len(text[:end].encode()))
         if quoting == "verbatim":
@@ -43,6 +52,7 @@ def with_variables(script: Word, variables: Mapping[Secret, str | None]) -> Word
                 where=script.where,
                 fix="pass it as a variable, with -e, and use that variable in the script",
             )
+        variable = None if quoting == "comment" else variable_for(secret)
         if quoting == "whole" or (not variable and text[start - 1] + text[end : end + 1] == '""'):
             start, end = start - 1, end + 1
         form = {"raw_string": "'\"{}\"'", "string": "{}", "heredoc_body": "{}"}.get(quoting, '"{}"')

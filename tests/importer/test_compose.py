@@ -186,13 +186,14 @@ DOUBLING = "A=x\n" + "A=$A$A\n" * 60
         ("user: '7'", ".env", "A=b\nmade-up/made-up\n", ".env: line 2"),
         ("user: '7'", ".env", "DB=made-up${\n", "Invalid template"),
         ("user: '7'", ".env", "DB=made-up\n".encode("utf-16"), "UTF-8"),
+        ("user: '7'", ".env", b"A=b\rDB=made-up\r", "line ends"),
         ("user: '7'", ".env", DOUBLING, "too much memory"),
         ("environment: {DB: 'made-up${'}", ".env", "", "services.llm.environment.DB"),
         ("ports: ['$A_TOKEN:80']", ".env", "A_TOKEN=made-up", "Compose cannot read it"),
         ("volumes: ['$STORE:/a']", ".env", "", "compose.yaml:4: STORE has no value"),
         ("imag: a", ".env", "", "imag"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_an_error_names_its_cause_and_no_secret(imgkit, line, file, content, expected):
     imgkit.write(file, content)

@@ -36,6 +36,8 @@ VLLM = "vllm/vllm-openai:v0.12.0"
         (f"{VLLM} --model a/b --hf-token made-up --api-key <your key>", "HF_TOKEN VLLM_API_KEY"),
         (f"--env-file keys.env {VLLM} --model a/b", "VLLM_API_KEY"),
         (f"{VLLM} --model a/b --master-key made-up --api-key made-up-2", "MASTER_KEY VLLM_API_KEY"),
+        ("lab/a:1 llama-server -hft made-up", "HF_TOKEN"),
+        ("lab/a:1 sh -c 'serve # --password made-up'", ""),
         ("lab/a:1 serve --from $OUTSIDE_TOKEN", "OUTSIDE_TOKEN"),
         ("--network lab:token=made-up --health-cmd 'curl -u me:made-up a' lab/a:1", ""),
         (f"-e hf_{'0' * 30} --label a='--password made-up' lab/a:1", ""),
@@ -65,6 +67,15 @@ def test_a_second_key_is_nowhere(imported, command):
     found = imported(f"docker run {command}")
     assert SECRET not in repr(found)
     assert (found.report["model"], found.report["secrets"]) == ("hf://a/b", ["VLLM_API_KEY"])
+
+
+def test_a_keyed_server_on_the_hosts_network_keeps_its_address_and_needs_its_key(imgkit):
+    text = f"docker run --network host {VLLM} --model a/b --host 0.0.0.0 --api-key made-up"
+    imgkit.write("guide.txt", text)
+    imgkit("import", "guide.txt", "--name", "a")
+    recipe = Workspace(imgkit.folder).recipe("a")
+    assert recipe.serve.args == {"model": "a/b", "host": "0.0.0.0"}
+    assert recipe.container.secrets == ("VLLM_API_KEY",)
 
 
 def test_what_only_sounds_like_a_secret_is_kept(imported):

@@ -15,7 +15,8 @@ from builder.documents.reading import MAX_FILE_BYTES
 from builder.errors import HostError, InputError
 from builder.masking import mask_likely_secrets
 
-_MOST_SECONDS, _MOST_MEMORY = 20, 512 << 20
+_MOST_SECONDS, _MOST_MEMORY = 10, 512 << 20
+_MOST_VARIABLES = 1000
 _OFFLINE = {
     "COMPOSE_EXPERIMENTAL_GIT_REMOTE": "false",
     "COMPOSE_EXPERIMENTAL_OCI_REMOTE": "false",
@@ -66,6 +67,9 @@ class Compose:
         """`variables` outrank the environment and `.env`."""
         files = ["--file", "-", *(["--file", str(override)] if override else [])]
         start = [*self._command, "--project-directory", str(self._folder), *files]
+        if len(variables) > _MOST_VARIABLES:
+            message = f"over {_MOST_VARIABLES:,} of its variables are secrets or have no value"
+            raise InputError(message, where=self._source, fix="import a smaller file")
         done = self._run([*start, "config", "--format", "json", "--", service], text, variables)
         is_stopped = done.returncode < 0 or re.search("out of memory|cannot allocate", done.stderr)
         if is_stopped or len(done.stdout) > MAX_FILE_BYTES:
@@ -103,7 +107,7 @@ class Compose:
                 errors="replace",
                 cwd=self._folder,
                 env={**self._environ, **variables},
-                timeout=3 * _MOST_SECONDS,
+                timeout=6 * _MOST_SECONDS,
                 preexec_fn=_limit_resources,
             )
         except subprocess.TimeoutExpired:

@@ -24,7 +24,7 @@ from builder.importer.compose.service import service_request
 from builder.importer.request import Notes, Option, Request, Word, gap, require_known
 from builder.recipe.env_files import read_env_files
 
-_REFERENCE = re.compile(r"\$\{?([A-Za-z_]\w*)(?::?([-+])([^{}$\n]*))?", re.ASCII)
+_REFERENCE = re.compile(r"\$\{?([A-Za-z_]\w{0,200})(?::?([-+])([^{}$\n]*))?", re.ASCII)
 # What Compose gets in place of a value. It passes through quotes, ports and mounts unchanged.
 _STAND_IN = re.compile(r"imgkit\.(secret|unset)\.(\w+)\.gap")
 
@@ -148,9 +148,12 @@ def _dot_env(path: Path) -> str:
         return ""
     with path.open("rb") as file:
         data = file.read(MAX_FILE_BYTES)
-    if b"\0" in data:
-        fix = "save it as UTF-8"
-        raise InputError("Compose reads no UTF-16 here", where=display_path(path), fix=fix)
+    if re.search(rb"\0|\r[^\n]", data):
+        raise InputError(
+            "Compose cannot read this encoding, or these line ends",
+            where=display_path(path),
+            fix="save it as UTF-8, with Unix or Windows line ends",
+        )
     return data.decode(errors="replace")
 
 
