@@ -15,7 +15,8 @@ from builder.documents.reading import MAX_FILE_BYTES
 from builder.errors import HostError, InputError
 from builder.masking import mask_likely_secrets
 
-_MOST_SECONDS, _MOST_MEMORY = 10, 512 << 20
+_MOST_SECONDS, _MOST_MEMORY = 5, 512 << 20
+_LONGEST_WAIT = 60  # seconds, for a Compose that waits and uses no processor time
 _MOST_VARIABLES = 1000
 _OFFLINE = {
     "COMPOSE_EXPERIMENTAL_GIT_REMOTE": "false",
@@ -107,7 +108,7 @@ class Compose:
                 errors="replace",
                 cwd=self._folder,
                 env={**self._environ, **variables},
-                timeout=6 * _MOST_SECONDS,
+                timeout=_LONGEST_WAIT,
                 preexec_fn=_limit_resources,
             )
         except subprocess.TimeoutExpired:
