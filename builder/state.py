@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -24,20 +26,76 @@ class Use(msgspec.Struct, frozen=True):
     image: str | None = None  # the name, with no registry and no tag
 
 
+class Need(msgspec.Struct, frozen=True):
+    """An image or a folder that a project, or an export of it, has used."""
+
+    what: str
+    project: str
+    project_inode: int
+    is_first: bool = False  # the image was not here before, so all that use it have left a note
+    export: str | None = None  # the recipe's name
+    file: str | None = None  # where the export was written
+
+
+Note = TypeVar("Note", Use, Need)
+_FOLDERS = {Use: "uses", Need: "needs"}
+
+
 def note_use(workspace: Workspace, recipe: Path | None = None, image: str | None = None) -> None:
-    use = Use(str(workspace.project.root), str(recipe) if recipe else None, image)
-    text = json.dumps(msgspec.to_builtins(use)).encode()
-    path = workspace.state_dir / "uses" / f"{hashlib.sha256(text).hexdigest()[:16]}.json"
-    with suppress(OSError, WorkError):  # a fetch needs no state folder otherwise
-        if not path.exists():
-            write_atomically(path, text)
+    _write_note(workspace, Use(str(workspace.project.root), str(recipe) if recipe else None, image))
+
+
+def note_need(
+    workspace: Workspace,
+    what: str | Path,
+    *,
+    is_first: bool = False,
+    export: str | None = None,
+    file: Path | None = None,
+) -> bool:
+    """False if the note cannot be kept."""
+    root, written = workspace.project.root, os.path.abspath(file) if file else None
+    name = os.path.realpath(what) if isinstance(what, Path) else what
+    need = Need(name, str(root), root.stat().st_ino, is_first, export, written)
+    return _write_note(workspace, need)
 
 
 def uses(workspace: Workspace) -> list[Use]:
+    return _read_notes(workspace, Use)
+
+
+def needs(workspace: Workspace) -> list[Need]:
+    return _read_notes(workspace, Need)
+
+
+def forget(workspace: Workspace, need: Need) -> None:
+    with suppress(OSError):
+        _note_file(workspace, need).unlink()
+
+
+def _encoded(note: Use | Need) -> bytes:
+    return json.dumps(msgspec.to_builtins(note)).encode()  # which takes any file's name
+
+
+def _note_file(workspace: Workspace, note: Use | Need) -> Path:
+    name = hashlib.sha256(_encoded(note)).hexdigest()[:16]
+    return workspace.state_dir / _FOLDERS[type(note)] / f"{name}.json"
+
+
+def _write_note(workspace: Workspace, note: Use | Need) -> bool:
+    path = _note_file(workspace, note)
+    with suppress(OSError, WorkError):  # a fetch or an export needs no state folder otherwise
+        if not path.exists():
+            write_atomically(path, _encoded(note))
+        return True
+    return False
+
+
+def _read_notes(workspace: Workspace, kind: type[Note]) -> list[Note]:
     found = []
-    for file in sorted((workspace.state_dir / "uses").glob("[!.]*.json")):
+    for file in sorted((workspace.state_dir / _FOLDERS[kind]).glob("[!.]*.json")):
         with suppress(ValueError, msgspec.ValidationError):
-            found.append(msgspec.convert(json.loads(file.read_bytes()), Use))
+            found.append(msgspec.convert(json.loads(file.read_bytes()), kind))
     return found
 
 

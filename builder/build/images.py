@@ -31,8 +31,9 @@ from builder.image_reference import Reference, parse_reference
 from builder.lock.drift import check_image, check_recipe
 from builder.masking import mask
 from builder.recipe.schema import Recipe
+from builder.recipe.source import parse_source
 from builder.reporting import SILENT, Reporter
-from builder.state import exclusively, log_file, log_writer, note_use
+from builder.state import exclusively, log_file, log_writer, note_need, note_use
 from builder.workspace import Workspace
 
 _LINES_SHOWN = 25
@@ -95,7 +96,11 @@ def ensure_image(
 ) -> Built:
     """Keep the engine's image, or pull the registry's, or else build it; then mind the lock."""
     note_use(workspace, plan.recipe.path, plan.identity.name)
+    is_first = find_image(engine, plan.image) is None
     built = _obtain(workspace, plan, engine, options, reporter)
+    note_need(workspace, built.image or plan.image, is_first=is_first)
+    if model := plan.recipe.model:
+        note_need(workspace, parse_source(model.source).folder(workspace.site.models_dir))
     if plan.identity.pins and (options.locked or built.status == "built"):
         _base(workspace, engine, plan, reporter)
         check_image(engine, plan, locked=options.locked, reporter=reporter)

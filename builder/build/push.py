@@ -12,6 +12,7 @@ from builder.engine.registry import is_immutable_tag, push, registry_digest, wit
 from builder.errors import InputError, WorkError
 from builder.image_reference import Reference, parse_reference
 from builder.reporting import Reporter
+from builder.state import note_need
 from builder.workspace import Workspace
 
 
@@ -42,8 +43,9 @@ def publish(
         return Built(plan.recipe.name, plan.image, "unchanged", digest, tags=names)
     if digest and not _has_digest(engine, image, digest):
         # Another host's build of this fingerprint is the one that the tags must name.
-        own_local_image(engine, plan, reporter)
+        is_first = own_local_image(engine, plan, reporter) is None
         pull(engine, image, plan.identity.platform, reporter)
+        note_need(workspace, plan.image, is_first=is_first)
     if digest and not needs_image:
         built = Built(plan.recipe.name, plan.image, "unchanged", digest)
     else:

@@ -34,10 +34,11 @@ from builder.errors import HostError, InputError, WorkError
 from builder.image_reference import parse_reference
 from builder.output import unused_name
 from builder.reporting import SILENT, Reporter
-from builder.state import exclusively
+from builder.state import exclusively, note_need, note_use
 from builder.weights.disk import free_space, nearest_existing
 from builder.weights.folder import partial_bytes
 from builder.weights.manifest import Manifest
+from builder.weights.users import noting_user
 from builder.workspace import Workspace
 
 OnConflict = Literal["refuse", "keep", "replace"]
@@ -98,7 +99,10 @@ def load_bundle(
         if bundle.index.kind == "images":
             engine = using(engine or connect(workspace.environ), reporter)
             if not has_images(bundle, engine):
+                new = [name for name in bundle.index.image_ids if not find_image(engine, name)]
                 load_images(bundle, engine, reporter)
+                for name in new:
+                    note_need(workspace, name, is_first=True)
         else:
             _wheels_folder(workspace).mkdir(parents=True, exist_ok=True)
         for name, target in plan.wheels.items():
@@ -108,8 +112,9 @@ def load_bundle(
             with replacing(target) as file:
                 file.writelines(bundle.chunks(name))
         for update in plan.weight_updates:
-            with _writing_to(update.folder):
+            with _writing_to(update.folder), noting_user(workspace, update.folder):
                 unpack_model(bundle, update, force, reporter)
+        note_use(workspace)
         with _writing_to(root):
             apply_merges(workspace, Path(stage), plan.merges, reporter)
     after = Workspace(root, workspace.environ)

@@ -11,15 +11,17 @@ from builder.cli.options import force_option, launch_options, pass_workspace, re
 from builder.documents import parse_size
 from builder.engine.adapting import docker_limits_logs
 from builder.errors import InputError
+from builder.export.document import EXPORT_HEADER
 from builder.export.formats import Format, export_recipe
 from builder.export.kubernetes.cluster import Cluster
 from builder.launch.plan import LaunchOptions
 from builder.output import TextFormat, write_text
+from builder.prune.exports import note_export
 from builder.recipe.schema import Recipe
 from builder.recipe.source import parse_source
 from builder.workspace import Workspace
 
-_FORMAT = TextFormat(header=rb"(#!.*\n)?# .*, written by `imgkit export`\.\n")
+_FORMAT = TextFormat(header=EXPORT_HEADER)
 
 
 @click.command()
@@ -119,7 +121,8 @@ def export(
     )
 
     console = Console()
-    if output and str(output) != "-":
+    output = None if str(output) == "-" else output
+    if output:
         write_text(
             output,
             written.text,
@@ -131,6 +134,7 @@ def export(
         console.note(f"Wrote {output}")
     else:
         emit_document(written.text)
+    note_export(workspace, recipe, image, site.models_dir, output, console)
     for warning in written.warnings:
         console.warn(warning)
 

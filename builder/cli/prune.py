@@ -9,20 +9,35 @@ from builder.cli.console import Console, emit_json, emit_table, say, show_error
 from builder.cli.options import json_option, pass_workspace
 from builder.documents import format_size
 from builder.errors import InputError, WorkError
-from builder.prune.references import Unused
-from builder.prune.survey import find_unused, remove_unused
+from builder.prune.holds import Unused
+from builder.prune.survey import Release, find_unused, remove_unused
 from builder.workspace import Workspace
 
 
 @click.command()
 @click.option("--dry-run", is_flag=True, help="Only list what would be removed.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask.")
+@click.option(
+    "--release",
+    "names",
+    multiple=True,
+    metavar="NAME",
+    help="Also remove this image or model, which is kept only in doubt.",
+)
+@click.option("--release-all", is_flag=True, help="Also remove all that is kept only in doubt.")
 @json_option
 @pass_workspace
-def prune(workspace: Workspace, dry_run: bool, yes: bool, as_json: bool) -> int:
+def prune(
+    workspace: Workspace,
+    dry_run: bool,
+    yes: bool,
+    names: tuple[str, ...],
+    release_all: bool,
+    as_json: bool,
+) -> int:
     """Remove imgkit's images, weights and logs that nothing refers to."""
-    console = Console()
-    unused = list(find_unused(workspace, console))
+    console, release = Console(), Release(names, release_all)
+    unused = find_unused(workspace, release, console)
     failures: list[WorkError] = []
     if not unused:
         say("There is nothing to remove")
@@ -35,7 +50,7 @@ def prune(workspace: Workspace, dry_run: bool, yes: bool, as_json: bool) -> int:
     if unused and dry_run:
         say(f"This would free {_total(unused)}")
     elif unused and (yes or _is_agreed(f"Remove these, to free {_total(unused)}?")):
-        unused, failures = remove_unused(workspace, unused, console)
+        unused, failures = remove_unused(workspace, unused, release, console)
         say(f"Freed {_total(unused)}")
     elif unused:
         unused = []

@@ -9,6 +9,8 @@ from builder.launch.plan import Launch, LaunchPlan
 from builder.launch.secrets import exposure, required_secrets
 from builder.recipe.container import CALLER_GID, CALLER_UID
 
+EXPORT_HEADER = rb"(#!.*\n)?# .*, written by `imgkit export`\.\n"
+
 
 class Export(Struct, frozen=True):
     """`warnings` name whatever the format could not express."""

@@ -1,6 +1,6 @@
 """Images that imgkit built, which no recipe, lock or container needs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from builder.build.origin import mismatch
@@ -8,13 +8,12 @@ from builder.build.own_dockerfile import read_own_dockerfile
 from builder.build.plan import FINGERPRINT_LABEL, TITLE_LABEL
 from builder.engine.connection import Engine
 from builder.engine.images import ListedImage, history, list_images, remove_tag
-from builder.prune.references import References, Unused
-from builder.state import log_file
+from builder.prune.holds import UNRECORDED, Candidate, Hold, Unused, export_holds, project_holds
+from builder.prune.references import References
+from builder.state import Need, log_file
 
 
-def unused_images(
-    engine: Engine, references: References
-) -> Iterator[tuple[Unused, Callable[[], None]]]:
+def unused_images(engine: Engine, references: References) -> Iterator[Candidate]:
     ours, current = _names(references)
     ours -= _locked_without_a_recipe(references)
     in_use = {container.image_id for container in references.containers}
@@ -29,7 +28,20 @@ def unused_images(
         has_our_tags = all(tag.endswith(f"/{name}:{fingerprint}") for tag in image.tags)
         if has_our_tags and not mismatch(image.labels, history(engine, image.id), None):
             shown = image.tags[0] if image.tags else image.id
-            yield Unused("image", shown, image.size), partial(_remove, engine, image)
+            unused, remove = Unused("image", shown, image.size), partial(_remove, engine, image)
+            yield Candidate(unused, remove, *_holds(references, image))
+
+
+def _holds(references: References, image: ListedImage) -> tuple[tuple[Hold, ...], tuple[Need, ...]]:
+    """An export names a tag or a digest, so it cannot need an image that has lost its tag."""
+    spellings = [each.partition("@")[2] for each in image.digests]
+    if image.tags:
+        spellings.append(f"/{image.labels[TITLE_LABEL]}:{image.labels[FINGERPRINT_LABEL]}")
+    needs = [each for each in references.needs if each.what.endswith(tuple(spellings))]
+    holds = [*export_holds(references, spellings, needs), *project_holds(needs)]
+    if image.tags and not any(each.is_first for each in needs):
+        holds.append(UNRECORDED)
+    return tuple(holds), tuple(needs)
 
 
 def _names(references: References) -> tuple[set[str], set[tuple[str, str]]]:

@@ -1,5 +1,6 @@
-"""All that may still need an image, a model or a log: recipes, locks and containers."""
+"""All that may still need an image, a model or a log: recipes, locks, containers and exports."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,9 +9,10 @@ from msgspec import Struct
 from builder.engine import containers
 from builder.engine.connection import Engine
 from builder.engine.containers import Container
+from builder.prune.exports import find_exports
 from builder.recipe.catalog import load_all
 from builder.recipe.schema import Recipe
-from builder.state import Use, uses
+from builder.state import Need, Use, needs, uses
 from builder.workspace import Workspace
 
 
@@ -20,26 +22,32 @@ class References(Struct, frozen=True):
     projects: dict[Workspace, list[Recipe]]  # this one first
     containers: list[Container]  # anyone's, running or not
     uses: list[Use]
+    needs: list[Need]
+    exports: dict[Path, str]  # the files that are on this host, with their text
+
+    @property
+    def workspace(self) -> Workspace:
+        return next(iter(self.projects))
+
+    def uses_of_missing_projects(self) -> list[Use]:
+        found = {str(each.project.root) for each in self.projects}
+        return [use for use in self.uses if use.project not in found]
 
     def recipes(self) -> Iterator[tuple[Workspace, Recipe]]:
         return ((project, each) for project, found in self.projects.items() for each in found)
-
-
-class Unused(Struct, frozen=True):
-    kind: str
-    name: str
-    bytes: int
 
 
 def find_references(workspace: Workspace, engine: Engine) -> References:
     noted = uses(workspace)
     projects = {}
     for root in dict.fromkeys([str(workspace.project.root), *(use.project for use in noted)]):
-        if Path(root).is_dir():
+        if os.path.isdir(root):
             project = Workspace(root, workspace.environ, built_in=workspace.project.built_in)
             files = {use.recipe for use in noted if use.project == root and use.recipe}
             projects[project] = _recipes(project, files)
-    return References(projects, containers.list_all(engine), noted)
+    needed = needs(workspace)
+    exports = find_exports(list(projects), (Path(each.file) for each in needed if each.file))
+    return References(projects, containers.list_all(engine), noted, needed, exports)
 
 
 def _recipes(project: Workspace, files: set[str]) -> list[Recipe]:

@@ -1,55 +1,94 @@
 """Finding all that is unused, and removing what the user has agreed to."""
 
+import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
+from msgspec import Struct
+
+from builder.documents import format_size
 from builder.engine.connection import connect
-from builder.errors import WorkError
+from builder.errors import InputError, WorkError
 from builder.image_reference import slug
 from builder.launch.plan import launch_name_in
+from builder.prune.holds import Candidate, Unused
 from builder.prune.images import unused_images
-from builder.prune.references import References, Unused, find_references
+from builder.prune.references import References, find_references
 from builder.prune.weights import unused_weights
 from builder.reporting import SILENT, Reporter
-from builder.state import logs_folder
+from builder.state import forget, logs_folder
 from builder.workspace import Workspace
 
 
+class Release(Struct, frozen=True):
+    """What the user lets go of, among the things that imgkit cannot tell about."""
+
+    names: tuple[str, ...] = ()
+    everything: bool = False
+
+    def names_of(self, unused: Unused) -> set[str]:
+        return {each for each in self.names if unused.name in (each, os.path.realpath(each))}
+
+    def covers(self, candidate: Candidate) -> bool:
+        if any(hold.is_certain for hold in candidate.holds):
+            return False
+        return not candidate.holds or self.everything or bool(self.names_of(candidate.unused))
+
+
 def find_unused(
-    workspace: Workspace, reporter: Reporter = SILENT
-) -> dict[Unused, Callable[[], None]]:
-    """Each with what removes it."""
-    engine = connect(workspace.environ)
-    references = find_references(workspace, engine)
-    found = dict(unused_images(engine, references))
-    if engine.is_local:
-        found |= unused_weights(workspace.site.models_dir, references, reporter)
-    else:
-        reporter.note("The engine is on another host, so the weights on this one are left alone")
-    found |= _unused_logs(workspace, references)
-    return found
+    workspace: Workspace, release: Release, reporter: Reporter = SILENT
+) -> list[Unused]:
+    """Says what it keeps in doubt, and why."""
+    candidates = _candidates(workspace, reporter)
+    for name in release.names:
+        if not any(name in release.names_of(each.unused) for each in candidates):
+            raise InputError(
+                f"'{name}' is not something that `prune` keeps in doubt",
+                where="--release",
+                fix="`imgkit prune --dry-run` names those; what a recipe, a lock or a container "
+                "needs cannot be released",
+            )
+    kept = [each for each in candidates if not release.covers(each)]
+    for each in kept:
+        size = format_size(each.unused.bytes)
+        reporter.note(f"Keeping {each.unused.name} ({size}): {each.holds[0].reason}")
+    if any(not each.holds[0].is_certain for each in kept):
+        reporter.note("If you know that nothing needs one, add --release NAME, or --release-all")
+    return [each.unused for each in candidates if release.covers(each)]
 
 
 def remove_unused(
-    workspace: Workspace, agreed: Sequence[Unused], reporter: Reporter = SILENT
+    workspace: Workspace, agreed: Sequence[Unused], release: Release, reporter: Reporter = SILENT
 ) -> tuple[list[Unused], list[WorkError]]:
     """It looks again, since a launch may have begun while the user read the list."""
     names = {each.name for each in agreed}
     removed, failures = [], []
-    for each, remove in find_unused(workspace).items():
-        if each.name in names:
+    for each in _candidates(workspace, SILENT):
+        if each.unused.name in names and release.covers(each):
             try:
-                with reporter.activity(f"Removing {each.name}"):
-                    remove()
-                removed.append(each)
+                with reporter.activity(f"Removing {each.unused.name}"):
+                    each.remove()
             except WorkError as error:
                 failures.append(error)
+                continue
+            removed.append(each.unused)
+            for need in each.needs:
+                forget(workspace, need)
     return removed, failures
 
 
-def _unused_logs(
-    workspace: Workspace, references: References
-) -> Iterator[tuple[Unused, Callable[[], None]]]:
+def _candidates(workspace: Workspace, reporter: Reporter) -> list[Candidate]:
+    engine = connect(workspace.environ)
+    references = find_references(workspace, engine)
+    found = list(unused_images(engine, references))
+    if engine.is_local:
+        found += unused_weights(workspace.site.models_dir, references, reporter)
+    else:
+        reporter.note("The engine is on another host, so the weights on this one are left alone")
+    return [*found, *_unused_logs(workspace, references)]
+
+
+def _unused_logs(workspace: Workspace, references: References) -> Iterator[Candidate]:
     """A worker's log, and a task's, has its launch's name and then a dot."""
     names = {recipe.name for _, recipe in references.recipes()}
     names |= set(filter(None, (launch_name_in(each.labels) for each in references.containers)))
@@ -57,4 +96,4 @@ def _unused_logs(
     for file in sorted(logs_folder(workspace).glob("*.log")):
         found = re.fullmatch(r"(?:build|run)-(.+)", file.stem)
         if found and not any(f"{found[1]}.".startswith(f"{each}.") for each in slugs):
-            yield Unused("log", str(file), file.lstat().st_size), file.unlink
+            yield Candidate(Unused("log", str(file), file.lstat().st_size), file.unlink)

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -12,21 +12,24 @@ from builder.engine.containers import Container, parse_time
 from builder.errors import InputError, WorkError
 from builder.launch.record import REVISION_LABEL
 from builder.locking import is_locked
-from builder.prune.references import References, Unused
+from builder.prune.holds import UNRECORDED, Candidate, Hold, Unused, export_holds, project_holds
+from builder.prune.references import References
 from builder.recipe.source import parse_source
 from builder.reporting import Reporter
+from builder.state import Need
 from builder.weights.checksums import hash_file
 from builder.weights.folder import JOURNAL, LOCK, Folder, locked
 from builder.weights.manifest import MANIFEST, read_manifest
 from builder.weights.names import RECORDS
-from builder.weights.revisions import REVISIONS, revisions_folder
+from builder.weights.revisions import REVISIONS, earlier_revisions, revisions_folder
+from builder.weights.users import are_all_users_noted, forget_users, other_users
 
 _LAYOUTS = ("[!_.]*/[!.]*", "_s3/[!.]*", "_bos/[!.]*", "_modelscope/*/[!.]*")
 
 
 def unused_weights(
     models_dir: Path, references: References, reporter: Reporter
-) -> Iterator[tuple[Unused, Callable[[], None]]]:
+) -> Iterator[Candidate]:
     named, locked_commits = _named(references)
     mounts = [
         (each, Path(s).resolve()) for each in references.containers for s in each.mount_sources
@@ -49,8 +52,29 @@ def unused_weights(
         if doubt := _doubt(path):
             reporter.note(f"Keeping {path}: {doubt}")
             continue
-        remove = partial(_remove, path, models_dir.resolve(), reporter)
-        yield Unused("weights", str(path), _freed(path, links)), remove
+        unused = Unused("weights", str(path), _freed(path, links))
+        remove = partial(_remove, folder, path, models_dir.resolve(), reporter)
+        needs = tuple(each for each in references.needs if each.what == str(path))
+        yield Candidate(unused, remove, tuple(_holds(references, folder, path)), needs)
+
+
+def _holds(references: References, folder: Path, path: Path) -> Iterator[Hold]:
+    """An export mounts a model's folder. A project's lock may also want an earlier revision."""
+
+    def needs_of(wanted: Path) -> list[Need]:
+        found = ((each, Path(each.what)) for each in references.needs)
+        return [each for each, used in found if used.name and _overlap(used, wanted)]
+
+    # An export spells the path as its site file does, which may be through a link.
+    roots = {each.site.models_dir for each in references.projects}
+    linked = (r / path.relative_to(r.resolve()) for r in roots if path.is_relative_to(r.resolve()))
+    yield from export_holds(references, [str(path), *map(str, linked)], needs_of(path))
+    yield from project_holds(needs_of(folder))
+    for user in other_users(references.workspace, folder):
+        yield Hold(f"{user} uses it too, and may have recipes or exports that need it")
+    may_be_wanted = path == folder or references.uses_of_missing_projects()
+    if may_be_wanted and not are_all_users_noted(folder):
+        yield UNRECORDED
 
 
 def _named(references: References) -> tuple[set[Path], set[str | None]]:
@@ -136,15 +160,17 @@ def _freed(path: Path, links: Counter[tuple[int, int]]) -> int:
     return total
 
 
-def _remove(path: Path, root: Path, reporter: Reporter) -> None:
+def _remove(folder: Path, path: Path, root: Path, reporter: Reporter) -> None:
     """The records go last, so that the next prune finishes what a kill cuts short."""
     try:
-        with locked(path, reporter) as folder:
-            for name in folder.known:
+        with locked(path, reporter) as held:
+            for name in held.known:
                 (path / name).unlink(missing_ok=True)
             shutil.rmtree(path / RECORDS)
     except OSError as error:
         raise WorkError(f"cannot remove it: {error.strerror}", where=error.filename) from error
+    if not ((folder / RECORDS).exists() or any(earlier_revisions(folder))):
+        forget_users(folder)
     parents = (each for each in path.parents if each.is_relative_to(root) and each != root)
     for empty in [*sorted(path.rglob("*"), reverse=True), path, *parents]:
         with suppress(OSError):

@@ -10,10 +10,10 @@ import msgspec
 from builder.errors import InputError, WorkError
 from builder.recipe.source import ModelSource, parse_source
 from builder.reporting import SILENT, Reporter
-from builder.state import note_use
 from builder.weights.fetch import Fetched, fetch
 from builder.weights.manifest import Damage, note_damage, require_manifest, verify
 from builder.weights.store import TOKEN_TO_MIRROR
+from builder.weights.users import noting_user
 from builder.workspace import Workspace
 
 
@@ -63,19 +63,19 @@ def fetch_model(
         raise WorkError(f"{source} is not in imgkit.lock", fix="run `imgkit lock` on its recipe")
     if commit and update:
         reporter.note(f"imgkit.lock holds {source} at {commit}; `imgkit lock --update` moves it")
-    note_use(workspace)
-    return fetch(
-        source,
-        site.models_dir,
-        environ={**workspace.environ, **({TOKEN_TO_MIRROR: "1"} if token_to_mirror else {})},
-        mirrors=site.mirrors,
-        ca_bundle=site.ca_bundle,
-        commit=commit,
-        update=update,
-        repair=repair,
-        force=force,
-        reporter=reporter,
-    )
+    with noting_user(workspace, source.folder(site.models_dir)):
+        return fetch(
+            source,
+            site.models_dir,
+            environ={**workspace.environ, **({TOKEN_TO_MIRROR: "1"} if token_to_mirror else {})},
+            mirrors=site.mirrors,
+            ca_bundle=site.ca_bundle,
+            commit=commit,
+            update=update,
+            repair=repair,
+            force=force,
+            reporter=reporter,
+        )
 
 
 def verify_model(

@@ -9,6 +9,8 @@ from tests.compatibility.release import Installed
 from tests.support.cli import Imgkit
 from tests.support.images import ROOT, docker, import_busybox
 from tests.support.needs import missing
+from tests.weights.fake_hub import FakeHub
+from tests.weights.tiny_model import FILES
 
 pytestmark = [pytest.mark.engine, pytest.mark.slow]
 
@@ -62,3 +64,23 @@ def test_a_lock_a_bundle_and_its_notes_with_an_own_dockerfile(imgkit, released, 
         assert site("run", name).stdout.endswith("main\nkey\n")
         site.write(f"recipes/bundled/files/{name}/context/app/main", "edited")
         assert site("show", name, "--json").json()["tag"] != image
+
+
+def test_prune_keeps_what_an_unrecorded_export_may_need(imgkit, released, write_recipe):
+    old = released(imgkit)
+    name = write_recipe(model={"source": "hf://acme/tiny"})
+    with FakeHub(FILES) as hub:
+        old("fetch", name, env={"HF_ENDPOINT": hub.url, "no_proxy": "127.0.0.1"})
+    image = old("build", name).stdout.split()[0]
+    unit = old("export", name, "--format", "systemd").stdout
+    imgkit("fetch", name)
+    imgkit("build", name)
+    write_recipe({"env": {"EDITED": "1"}})
+
+    kept = imgkit("prune", "--yes", "--json")
+    assert (kept.json(), kept.stderr.count("older than imgkit's records")) == ([], 2)
+    installed = imgkit.write(".config/systemd/user/mine.service", unit)
+    assert imgkit("prune", "--yes", "--release-all", "--json").json() == []
+    installed.unlink()
+    removed = imgkit("prune", "--yes", "--release-all", "--json").json()
+    assert [each["name"] for each in removed] == [image, str(imgkit.folder / "models/acme/tiny")]

@@ -1,0 +1,81 @@
+"""What exports need: a note of each as it is made, and the files that are on this host."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from builder.export.document import EXPORT_HEADER
+from builder.recipe.schema import Recipe
+from builder.recipe.source import parse_source
+from builder.reporting import Reporter
+from builder.state import note_need, note_use
+from builder.workspace import Workspace
+
+_OF_THE_HOST = ("etc/systemd/system", "etc/containers/systemd", "etc/kubernetes/manifests")
+_OF_THE_USER = ("systemd/user", "containers/systemd")
+_SUFFIXES = ("", ".sh", ".yaml", ".yml", ".service", ".container")
+_DEPTH = 3  # a project may be a home folder
+_LARGEST = 1 << 20
+
+
+def note_export(
+    workspace: Workspace,
+    recipe: Recipe,
+    image: str,
+    models_dir: Path,
+    file: Path | None,
+    reporter: Reporter,
+) -> None:
+    """Weights for another `models_dir` may be this host's too, under the name of a share."""
+    mounts = (*(recipe.container.mounts or ()), *recipe.container.volumes)
+    needed: list[str | Path] = [
+        image,
+        *(Path(each.source) for each in mounts if not each.is_volume),
+    ]
+    if recipe.model:
+        source = parse_source(recipe.model.source)
+        needed += [source.folder(each) for each in (models_dir, workspace.site.models_dir)]
+    note_use(workspace, recipe.path)
+    if not all(note_need(workspace, each, export=recipe.name, file=file) for each in needed):
+        reporter.warn(
+            f"cannot write to {workspace.state_dir}, so `imgkit prune` may not know of this export"
+        )
+
+
+def find_exports(projects: list[Workspace], written: Iterable[Path]) -> dict[Path, str]:
+    """The text of each, from any release: among the units, in the projects, and as `written`."""
+    first = projects[0]
+    home = Path(first.environ.get("HOME") or os.path.expanduser("~"))
+    config = Path(first.environ.get("XDG_CONFIG_HOME") or home / ".config")
+    folders = [first.site.host_root / each for each in _OF_THE_HOST]
+    folders += [config / each for each in _OF_THE_USER]
+    folders += [each.project.root for each in projects]
+    found = {}
+    for path in dict.fromkeys([*(f for each in folders for f in _files(each, _DEPTH)), *written]):
+        with suppress(OSError):
+            if path.is_file() and (text := _exported_text(path)):
+                found[path] = text
+    return found
+
+
+def names(text: str, what: str) -> bool:
+    """Whether `text` holds this image or path whole, and not as the start of a longer name."""
+    return re.search(rf"{re.escape(what)}(?![\w.-])", text) is not None
+
+
+def _files(folder: Path, depth: int) -> Iterator[Path]:
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in sorted(entries, key=lambda each: each.name):
+            if not entry.is_dir(follow_symlinks=False):
+                if os.path.splitext(entry.name)[1] in _SUFFIXES:
+                    yield Path(entry.path)
+            elif depth > 1 and not entry.name.startswith("."):
+                yield from _files(Path(entry.path), depth - 1)
+
+
+def _exported_text(path: Path) -> str:
+    with path.open("rb") as file:
+        start = file.read(1024).replace(b"\r\n", b"\n")
+        return os.fsdecode(start + file.read(_LARGEST)) if re.search(EXPORT_HEADER, start) else ""

@@ -1,0 +1,61 @@
+"""Why an image or a model stays although no recipe, lock or container names it."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec import Struct
+
+from builder.prune.exports import names
+from builder.prune.references import References
+from builder.state import Need
+
+
+class Hold(Struct, frozen=True):
+    """A user may release what imgkit only cannot tell about, and not what it can see a need for."""
+
+    reason: str
+    is_certain: bool = False
+
+
+UNRECORDED = Hold("it is older than imgkit's records, so an export or a moved project may need it")
+
+
+class Unused(Struct, frozen=True):
+    kind: str
+    name: str
+    bytes: int
+
+
+class Candidate(Struct, frozen=True):
+    """`needs` are the notes that speak of it, which go when it does."""
+
+    unused: Unused
+    remove: Callable[[], None]
+    holds: tuple[Hold, ...] = ()
+    needs: tuple[Need, ...] = ()
+
+
+def export_holds(
+    references: References, spellings: Sequence[str], needs: Sequence[Need]
+) -> Iterator[Hold]:
+    """A file that is gone from where it was written may have been copied first."""
+    for path, text in references.exports.items():
+        if any(names(text, each) for each in spellings):
+            yield Hold(f"the export {path} needs it", is_certain=True)
+    for need in needs:
+        if need.export:
+            yield Hold(f"an export of '{need.export}' to {need.file or 'stdout'} may need it")
+
+
+def project_holds(needs: Sequence[Need]) -> Iterator[Hold]:
+    for need in needs:
+        if not _is_in_place(need):
+            yield Hold(f"the project {need.project} used it, and is moved, deleted or not mounted")
+
+
+def _is_in_place(need: Need) -> bool:
+    """Another folder may have its name: a new clone, or what lies under an unmounted disk."""
+    try:
+        return os.stat(need.project).st_ino == need.project_inode
+    except OSError:
+        return False
