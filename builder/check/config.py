@@ -14,6 +14,7 @@ from builder.errors import InputError
 
 _LANGUAGE_MODEL_KEYS = ("text_config", "llm_config", "language_config")
 LARGEST = 10**12
+MOST_LAYERS = 2000
 
 
 class StoredTensor(Struct, frozen=True):
@@ -69,9 +70,13 @@ class Config(Struct, frozen=True):
     def word(self, *keys: str) -> str:
         return str(self._first(keys) or "").strip().lower()
 
-    def names(self, key: str) -> tuple[str, ...]:
+    def names(self, key: str, most: int = MOST_LAYERS) -> tuple[str, ...]:
+        """A list, which unless `most` is given has a name for each layer or fewer."""
         value = self.values.get(key) or []
-        return tuple(str(name).strip() for name in (value if isinstance(value, list) else [value]))
+        items = value if isinstance(value, list) else [value]
+        if len(items) > most or (isinstance(value, str) and value.count(",") > most):
+            raise self._bad((key,), f"a list of at most {most:,} values")
+        return tuple(str(name).strip() for name in items)
 
     def section(self, *keys: str) -> "Config":
         value = self._first(keys)

@@ -1,9 +1,11 @@
 """A GGUF file's metadata, in the keys of a config.json."""
 
-from collections.abc import Mapping, Sequence, Sized
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from builder.check.config import Config, StoredTensor
+from builder.errors import InputError
+from builder.weights.headers import LongArray
 
 _KEYS = {
     "block_count": "num_hidden_layers",
@@ -40,11 +42,16 @@ _FAMILIES = {
 
 
 def gguf_config(metadata: Mapping[str, Any], stored: Sequence[StoredTensor], where: str) -> Config:
-    family = str(metadata.get("general.architecture", ""))
+    family = str(metadata.get("general.architecture", ""))[:100]
     values = {ours: metadata.get(f"{family}.{theirs}") for theirs, ours in _KEYS.items()}
     tokens, kv_heads = metadata.get("tokenizer.ggml.tokens"), values["num_key_value_heads"]
-    if isinstance(tokens, Sized):
-        values["vocab_size"] = values["vocab_size"] or len(tokens)
+    for theirs in (*_KEYS, "ssm.time_step_rank"):
+        if isinstance(array := metadata.get(f"{family}.{theirs}"), LongArray):
+            problem = f"'{theirs}' has {array.length:,} values, and no model has so many layers"
+            raise InputError(problem, where=where, fix="download the file again")
+    if isinstance(tokens, list | LongArray):
+        count = len(tokens) if isinstance(tokens, list) else tokens.length
+        values["vocab_size"] = values["vocab_size"] or count
     if isinstance(kv_heads, list):  # a layer with none keeps a state instead
         other = "mamba" if values["ssm_state_size"] else "conv"
         values["layer_types"] = ["attention" if count else other for count in kv_heads]

@@ -25,7 +25,9 @@ _LEFT_OUT = (
     "llm_int8_skip_modules",
 )  # fmt: skip
 _PREFIXES = ("model.", "model.language_model.", "language_model.model.", "backbone.")
-_MOST_WILDCARDS = 5  # a pattern with more could take minutes to fail
+_MOST_MODULES = 500_000  # some configs name every expert's matrices
+# Past these, matching the patterns could take minutes.
+_MOST_WILDCARDS, _MOST_OPTIONS, _MOST_PATTERNS, _LONGEST_NAME = 5, 12, 2000, 1000
 
 
 class Modules(Struct, frozen=True):
@@ -50,9 +52,17 @@ def _spans(name: str) -> frozenset[str]:
     return frozenset(".".join(parts[start:end]) for end in ends for start in range(end))
 
 
+def _may_be_slow(pattern: str) -> bool:
+    repeats, options = (len(re.findall(signs, pattern)) for signs in (r"[*+{]", r"[?(]"))
+    is_nested = re.search(r"\)[*+{]", pattern) is not None
+    return repeats > _MOST_WILDCARDS or options > _MOST_OPTIONS or is_nested
+
+
 def _modules(listed: Iterable[str]) -> Modules:
     names, patterns = set(), []
     for text in listed:
+        if len(text) > _LONGEST_NAME:
+            raise re.error("too long")
         in_layer = re.fullmatch(r"(?:[\w.]*\.)?(layers\.\d+(?:\.[\w.]*?)??)\.?\*?", text)
         if text.startswith("re:"):
             patterns.append(text[3:])
@@ -62,11 +72,9 @@ def _modules(listed: Iterable[str]) -> Modules:
             patterns.append(".*".join(map(re.escape, text.split("*"))) + r"(\.|$)")
         else:
             names.add("lm_head" if text.endswith(".lm_head") else text)
-    if any(
-        len(re.findall(r"[*+{]", p)) > _MOST_WILDCARDS or re.search(r"\)[*+{]", p) for p in patterns
-    ):
+    if len(set(patterns)) > _MOST_PATTERNS or any(map(_may_be_slow, patterns)):
         raise re.error("too many repeats")
-    joined = "|".join(f"(?:{pattern})" for pattern in patterns)
+    joined = "|".join(f"(?:{pattern})" for pattern in dict.fromkeys(patterns))
     return Modules(frozenset(names), re.compile(joined) if joined else None)
 
 
@@ -78,6 +86,7 @@ class Quantization(Struct, frozen=True, cache_hash=True):
     cache_type: str = ""  # that the checkpoint asks for
     block: int | None = None  # columns that share a scale, which no rank may split
     has_fp4_experts: bool = False  # in MXFP4, beside other layers in `method`
+    format: str = ""  # the `quant_method` by which a server finds its loader
 
     def bits_of(self, name: str) -> float | None:
         for modules, bits in self.groups:
@@ -113,7 +122,7 @@ def read_quantization(config: Config) -> Quantization | None:
     covers_all = not (groups.values or layers.values)
     for group in map(groups.section, groups.values):
         if group_bits := _bits(group.section("weights")):
-            targets = group.names("targets")
+            targets = group.names("targets", _MOST_MODULES)
             is_general = not targets or "Linear" in targets
             bits, covers_all = (
                 group_bits if is_general or not bits else bits,
@@ -129,12 +138,14 @@ def read_quantization(config: Config) -> Quantization | None:
         by_bits.setdefault(bits, []).append("lm_head")
     if not (method or bits):
         return None
+    # ModelOpt's own file names only the algorithm.
+    format = section.word("quant_method") or ("modelopt" if section.word("quant_algo") else method)
     try:
         rules = tuple((_modules(names), each) for each, names in by_bits.items() if names)
     except (re.error, RecursionError, OverflowError):
-        return Quantization(method, None)
-    cache = _cache_type(section)
-    return Quantization(method, bits, rules, covers_all, cache, _block(section), fp4_experts)
+        return Quantization(method, None, format=format)
+    cache, block = _cache_type(section), _block(section)
+    return Quantization(method, bits, rules, covers_all, cache, block, fp4_experts, format)
 
 
 def _cache_type(section: Config) -> str:
@@ -155,7 +166,7 @@ def _block(section: Config) -> int | None:
 
 def _left_out(section: Config) -> list[str]:
     excluded = [f"re:{key[2:]}" for key in section.section("dynamic").values if key[:2] == "-:"]
-    return [*(name for key in _LEFT_OUT for name in section.names(key)), *excluded]
+    return [*(name for key in _LEFT_OUT for name in section.names(key, _MOST_MODULES)), *excluded]
 
 
 def _bits(weights: Config) -> float | None:

@@ -10,7 +10,7 @@ from builder.check.architecture import attention, mlp
 from builder.check.architecture.families import family_of, is_known, with_defaults
 from builder.check.architecture.parts import Experts, Layer, Tensor, Unmodelled
 from builder.check.architecture.stored import sort_stored
-from builder.check.config import LARGEST, Config
+from builder.check.config import LARGEST, MOST_LAYERS, Config
 from builder.check.quantization import Quantization, read_quantization
 
 _LAYERS = ("num_hidden_layers", "n_layer", "n_layers", "num_layers")
@@ -29,7 +29,7 @@ _POSITIONS = (
 )  # fmt: skip
 
 # Far past any published model, so that a slip is refused rather than sized.
-_LIMITS = {_LAYERS: 2000, _HIDDEN: 10**6, _HEADS: 10**5, _VOCAB: 10**8, _INTERMEDIATE: 10**7}
+_LIMITS = {_LAYERS: MOST_LAYERS, _HIDDEN: 10**6, _HEADS: 10**5, _VOCAB: 10**8, _INTERMEDIATE: 10**7}
 _DTYPES = {"half": "float16", "fp16": "float16", "bf16": "bfloat16"} | dict.fromkeys(
     ("float", "fp32"), "float32"
 )
@@ -94,7 +94,7 @@ def describe(outer: Config) -> ModelFacts:
         kv_heads = 1
     quantization, shape = read_quantization(config), None
     try:
-        sizes[_LAYERS] = sizes[_LAYERS] or len(attention.listed_kinds(config)[:2000]) or None
+        sizes[_LAYERS] = sizes[_LAYERS] or len(attention.listed_kinds(config)[:MOST_LAYERS]) or None
         missing = tuple(keys[0] for keys, size in sizes.items() if size is None)
         if _may_omit_intermediate(config):
             missing = tuple(key for key in missing if key != _INTERMEDIATE[0])

@@ -20,7 +20,7 @@ from builder.recipe.schema import Recipe
 from builder.recipe.source import ModelSource, parse_source
 from builder.reporting import Reporter
 from builder.site import Site
-from builder.weights.selection import gguf_files, gguf_quantizations, needed
+from builder.weights.selection import gguf_files, gguf_quantizations, needed, served_gguf
 from builder.workspace import Workspace
 
 _NAME = "config.json"
@@ -58,8 +58,8 @@ def read_local(source: ModelSource, folder: Path) -> Config | None:
         files = _local(folder, [*folder.glob("*.safetensors"), folder / _QUANTIZATION])
         return _completed(read_config(folder / _NAME), files)
     files = _local(folder, [*folder.glob("*.gguf"), *folder.glob("[!.]*/*.gguf")])
-    sets = gguf_quantizations(list(files.sizes)).values()
-    return _from_gguf(files, min(sets)) if sets else None
+    names = served_gguf(list(files.sizes))
+    return _from_gguf(files, names) if names else None
 
 
 def _local(folder: Path, paths: Sequence[Path]) -> _Files:

@@ -4,25 +4,25 @@ import json
 import os
 import re
 from pathlib import Path
+from typing import IO
 
 import msgspec
 
+from builder.documents import format_size
 from builder.recipe.source import ModelSource, is_cache_link
+from builder.weights.headers import LARGEST_HEADER, HeaderError, gguf_spans, safetensors_spans
 from builder.weights.names import is_safe
+from builder.weights.selection import served_gguf
+from builder.weights.zeros import is_blank, unfinished_bytes, zero_runs
 
 # In the order that loaders prefer them. Only the first format present has to be whole.
 _FORMATS = ("model.safetensors", "pytorch_model.bin", "model_state.pdparams")
 _WEIGHT_SUFFIXES = {".safetensors", ".bin", ".pt", ".pth", ".pdparams", ".gguf", ".onnx", ".npz"}
 _SHARD = re.compile(r"(.+)-\d{5}-of-(\d{5,6})(\.\w+)")
-_LARGEST_JSON = 100 << 20  # the limit that safetensors sets on its own header
 
 
 class _Index(msgspec.Struct):
     weight_map: dict[str, str]
-
-
-class _Tensor(msgspec.Struct):
-    data_offsets: tuple[int, int] = (0, 0)
 
 
 def model_problem(folder: Path) -> str | None:
@@ -35,11 +35,9 @@ def model_problem(folder: Path) -> str | None:
             return f"{entry.name} is a link that leaves the folder, so a container cannot follow it"
     if not (folder / "config.json").is_file():
         files = [*folder.glob("*.gguf"), *folder.glob("[!.]*/*.gguf")]
-        return (
-            gguf_problem(ModelSource("local", str(min(files))))
-            if files
-            else "there is no config.json"
-        )
+        if names := served_gguf([file.relative_to(folder).as_posix() for file in files]):
+            return gguf_problem(ModelSource("local", str(folder / names[0])))
+        return "there is no config.json"
     if problem := shard_problem(folder):
         return problem
     weights = [entry for entry in entries if entry.suffix in _WEIGHT_SUFFIXES and entry.is_file()]
@@ -75,7 +73,7 @@ def shard_problem(folder: Path) -> str | None:
 
 def _indexed_shards(index: Path) -> list[str]:
     with index.open("rb") as file:
-        data = file.read(_LARGEST_JSON)
+        data = file.read(LARGEST_HEADER)
     try:
         text = data.decode(json.detect_encoding(data))
         shards = set(msgspec.json.decode(text, type=_Index).weight_map.values())
@@ -106,15 +104,29 @@ def _file_problem(path: Path) -> str | None:
         has_header = path.suffix != ".bin" or path.name.startswith("pytorch_model")
         if has_header and not any(start):
             return f"{path.name} starts with zeros, as a download that never finished does"
-        header_size = int.from_bytes(start[:8], "little")
-        if path.suffix != ".safetensors" or start[8:9] != b"{" or header_size > _LARGEST_JSON:
+        try:
+            return _content_problem(path, file, size, start)
+        except HeaderError as error:
+            return f"{path.name} {error}"
+
+
+def _content_problem(path: Path, file: IO[bytes], size: int, start: bytes) -> str | None:
+    never_finished = "as a download that never finished does"
+    is_safetensors = path.suffix == ".safetensors" and start[8:9] == b"{"
+    runs = list(zero_runs(file, size))
+    file.seek(0)
+    if is_safetensors:
+        spans = safetensors_spans(file)
+        if size < (whole := max((span.end for span in spans), default=0)):
+            return f"{path.name} is cut short: {size:,} of {whole:,} bytes"
+    elif runs and start.startswith(b"GGUF"):  # its header is long, so it is read only for these
+        spans = gguf_spans(file, size)[1]
+        if is_blank(runs, spans):  # a stand-in: no download stops just where such a header ends
             return None
-        file.seek(8)
-        header = file.read(header_size)
-    try:
-        tensors = msgspec.json.decode(header, type=dict[str, _Tensor | None])
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        return f"{path.name} has a damaged header"
-    data_size = max((tensor.data_offsets[1] for tensor in tensors.values() if tensor), default=0)
-    whole = 8 + header_size + data_size
-    return f"{path.name} is cut short: {size:,} of {whole:,} bytes" if size < whole else None
+    else:
+        # PyTorch's archive ends with its index, and Paddle's pickle with a full stop.
+        has_ending = start.startswith(b"PK\3\4") or path.suffix == ".pdparams"
+        is_unfinished = has_ending and runs and runs[-1].stop == size
+        return f"{path.name} ends with zeros, {never_finished}" if is_unfinished else None
+    zeros = unfinished_bytes(runs, spans)
+    return f"{path.name} holds {format_size(zeros)} of zeros, {never_finished}" if zeros else None

@@ -12,6 +12,9 @@ _PYTORCH = re.compile(r"pytorch_model([-.].*)?\.bin(\.index(\.\w+)?\.json)?")
 _GGUF_LABEL = re.compile(
     r"(?<![A-Z0-9])(?:UD-)?(?:[IT]?Q\d(?:_[A-Z0-9]+)*|B?FP?(?:16|32)|(?:MX|NV)FP4(?:_MOE)?)(?![A-Z0-9])"
 )
+# A projector, an importance matrix, or a draft for speculative decoding.
+_BESIDE_THE_MODEL = re.compile(r"(?i:mmproj|imatrix)|(^|/)(mtp|eagle3|dflash|dspark)-[^/]*$")
+_MAY_BE_A_DRAFT = re.compile(r"mtp|draft|eagle|dflash|dspark", re.IGNORECASE)
 _TOOL_FOLDERS = (f"{RECORDS}/", ".git/", ".cache/")
 _OTHER_FORMATS = re.compile(
     r"""
@@ -48,16 +51,24 @@ def needed(paths: Sequence[str]) -> set[str]:
 
 
 def gguf_quantizations(paths: Sequence[str]) -> dict[str, list[str]]:
-    """Each quantisation's files in order, by its name in capitals. A projector is not a model."""
+    """Each quantisation's files in order, by its name in capitals. A draft is not a model."""
     found: dict[str, dict[str, list[str]]] = {}
     for path in sorted(paths):
         stem = GGUF_SUFFIX.sub("", path)
-        if stem != path and not re.search(r"mmproj|imatrix", path, re.IGNORECASE):
+        if stem != path and not _BESIDE_THE_MODEL.search(path):
             name = stem.rpartition("/")[2].upper()
             labels = _GGUF_LABEL.findall(name)
             found.setdefault(labels[-1] if labels else name, {}).setdefault(stem, []).append(path)
-    # Some repositories hold a file both whole and split, or a draft model beside it.
-    return {name: sets[min(sets, key=len)] for name, sets in found.items()}
+    # Some repositories hold a file both whole and split, or a draft under a name of their own.
+    return {
+        name: sets[min(sets, key=lambda stem: (bool(_MAY_BE_A_DRAFT.search(stem)), len(stem)))]
+        for name, sets in found.items()
+    }
+
+
+def served_gguf(paths: Sequence[str]) -> list[str]:
+    """The files that a folder's model is in: of its first quantisation, if it holds several."""
+    return min(gguf_quantizations(paths).values(), default=[])
 
 
 def gguf_files(paths: Sequence[str], quantization: str, where: object) -> list[str]:

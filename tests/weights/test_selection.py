@@ -1,6 +1,6 @@
 import pytest
 
-from builder.weights.selection import needed
+from builder.weights.selection import gguf_quantizations, needed
 
 
 @pytest.mark.parametrize(
@@ -23,3 +23,11 @@ from builder.weights.selection import needed
 )
 def test_one_copy_of_the_weights_is_kept_with_everything_unrecognised(kept, skipped):
     assert needed(f"{kept} {skipped}".split()) == set(kept.split())
+
+
+@pytest.mark.parametrize("draft", ["mtp-m-Q4_0.gguf", "MTP/mtp-m-Q4_0.gguf", "m-draft-Q4_0.gguf"])
+def test_a_draft_is_not_taken_for_the_model(draft):
+    parts = [f"Q4_0/a-long-name-Q4_0-0000{n}-of-00002.gguf" for n in (1, 2)]
+    only_drafts = ["mtp-m-Q8_0.gguf", "eagle3-m-F16.gguf"]
+    assert gguf_quantizations([draft, *only_drafts, *parts]) == {"Q4_0": parts}
+    assert gguf_quantizations(["m-MTP-Q4_0.gguf"]) == {"Q4_0": ["m-MTP-Q4_0.gguf"]}
