@@ -61,7 +61,6 @@ serve:
   args:
     dtype: float16  # the K100 has no bfloat16
     gpu-memory-utilization: 0.80
-    trust-remote-code: true
 
 container:
   user: root

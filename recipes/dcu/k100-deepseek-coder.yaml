@@ -28,7 +28,9 @@ model:
     torch_dtype: bfloat16
 
 serve:
-  args: {max-model-len: 32768}
+  args:
+    trust-remote-code: true  # transformers 4.51 lacks this model's config class
+    max-model-len: 32768
 
 container:
   env:

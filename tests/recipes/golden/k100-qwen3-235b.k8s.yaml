@@ -86,7 +86,6 @@ spec:
               - float16
               - "--gpu-memory-utilization"
               - "0.80"
-              - "--trust-remote-code"
               - "--distributed-executor-backend"
               - ray
               - "--max-model-len"

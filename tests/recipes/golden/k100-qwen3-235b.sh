@@ -65,7 +65,6 @@ class Guard:
   --pipeline-parallel-size 3 \
   --dtype float16 \
   --gpu-memory-utilization 0.80 \
-  --trust-remote-code \
   --distributed-executor-backend ray \
   --max-model-len 131072 \
   --hf-overrides '{"rope_scaling": {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 32768}}'

@@ -52,5 +52,4 @@ class Guard:
   --tensor-parallel-size 1 \
   --dtype float16 \
   --gpu-memory-utilization 0.80 \
-  --trust-remote-code \
   --max-model-len 32768

@@ -57,7 +57,6 @@ services:
       - float16
       - "--gpu-memory-utilization"
       - "0.80"
-      - "--trust-remote-code"
       - "--distributed-executor-backend"
       - ray
       - "--max-model-len"
