@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from builder.errors import InputError
@@ -41,6 +42,14 @@ _CONVENTIONS = Conventions(
 )
 
 
+class RunningPlan(Struct, frozen=True):
+    """What a launch that runs was started with."""
+
+    target: str
+    device_ids: tuple[int, ...]
+    command: tuple[str, ...]
+
+
 class Workspace:
     """Nothing here needs an engine. Only a model in a recipe's place may need the network."""
 
@@ -57,6 +66,7 @@ class Workspace:
         self.environ = os.environ if environ is None else environ
         # For the recipe that is made from a model: the launch that it is for, and who hears why.
         self.planned_options: Callable[[], LaunchOptions] = LaunchOptions
+        self.running_plan: Callable[[str], RunningPlan | None] = lambda name: None
         self.reporter: Reporter = SILENT
         self.stored_configs: dict[str, Config] = {}  # so that a store is asked once
         self._loader = RecipeLoader(self.project, _CONVENTIONS)

@@ -26,12 +26,17 @@ def find_base(engine: Engine, plan: BuildPlan) -> Base | None:
 
 def pull_base(engine: Engine, plan: BuildPlan, reporter: Reporter) -> Base:
     *first, last = plan.base_sources
+    platform = plan.identity.platform
+    # A published image is for the engine's host, which may be another kind of machine than this.
+    is_left_open = plan.identity.as_is and not plan.recipe.image.platform
+    if is_left_open and (architecture := engine.describe().architecture):
+        platform = f"linux/{architecture}"
     for name, following in zip(first, plan.base_sources[1:], strict=True):
         try:
-            return Base(name, pull(engine, name, plan.identity.platform, reporter))
+            return Base(name, pull(engine, name, platform, reporter))
         except (WorkError, HostError) as error:
             reporter.warn(f"{error.message}; trying the same image at {following.host}")
-    return Base(last, pull(engine, last, plan.identity.platform, reporter))
+    return Base(last, pull(engine, last, platform, reporter))
 
 
 def base_as_is(

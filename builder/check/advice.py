@@ -9,6 +9,7 @@ from builder.check.findings import plural
 from builder.check.quantization import named
 from builder.check.shape import Shape
 from builder.check.sizes import Split
+from builder.check.support import obstacles
 from builder.check.workload import Workload
 from builder.targets import TARGETS
 from builder.targets.profiles import Profile, profiles_for
@@ -69,7 +70,7 @@ def _another_profile(
     for other in profiles_for(profile.target):
         if other.name == profile.name or (work.dtype == "bfloat16" and not other.bfloat16):
             continue
-        if gfx and other.gfx not in gfx:
+        if (gfx and other.gfx not in gfx) or obstacles(work, other):
             continue
         if other.devices is None:
             split = work.split if _fits(shape, work, other) else None
@@ -87,6 +88,7 @@ def _quantised_sibling(shape: Shape, work: Workload, profile: Profile) -> Iterat
     if work.quantization or (work.model and work.model.quantization) or not work.reserves_budget:
         return
     for method, title in _SIBLINGS:
-        if _fits(shape, replace(work, quantization=named(method)), profile):
+        sibling = replace(work, quantization=replace(named(method), format=method))
+        if _fits(shape, sibling, profile) and not obstacles(sibling, profile):
             yield f"serve the model's {title} version"
             return

@@ -4,6 +4,7 @@ import math
 import re
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from builder.check.config import parse_config
 from builder.check.quantization import Quantization, named
@@ -67,7 +68,9 @@ class Arguments(Struct, frozen=True):
         if model and model.quantization:
             return model.quantization
         method = self.word("quantization")
-        return None if method in ("", "none", "null", "false") else named(method)
+        if method in ("", "none", "null", "false"):
+            return None
+        return replace(named(method), format=method)
 
     def json(self, name: str) -> dict[str, object]:
         """From a JSON object, from `a=1,b=2`, and from flags like `--NAME.a 1`."""

@@ -2,34 +2,33 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from builder.check.degrees import valid_degrees
-from builder.check.findings import plural
+from builder.check.findings import Finding, plural
 from builder.check.models import Model, read_model
+from builder.check.occupancy import Occupancy
+from builder.check.places import Place, find_places
 from builder.check.search import Sizing, size_launch
 from builder.check.sizes import Split
-from builder.check.workload import Workload, read_workload
-from builder.errors import InputError
+from builder.check.support import image_findings, obstacles
+from builder.check.workload import NeededArg, Workload, read_workload
+from builder.errors import HostError, InputError
 from builder.launch.plan import LaunchOptions
 from builder.launch.planner import plan_launch
 from builder.recipe.models import launch_name
 from builder.recipe.schema import Recipe
 from builder.reporting import Reporter
 from builder.servers import find_server
-from builder.targets import TARGETS, find_target
-from builder.targets.hardware import Hardware, parse_hardware
-from builder.targets.images import DefaultImage, default_image, images_for, servers_for
-from builder.targets.probe import Probe
-from builder.targets.profiles import Profile
+from builder.targets.hardware import HOST_SHARE
+from builder.targets.images import DefaultImage, default_image, images_for, known_image, servers_for
+from builder.targets.profiles import Profile, is_listed
 from builder.workspace import Workspace
 
-_HOST_SHARE = 0.75  # of the memory, for a model that shares it with everything else
-
-Settings = dict[str, str | int | bool]
+Settings = dict[str, str | float | bool | list[int]]
 
 
 class Choice(Struct, frozen=True):
@@ -40,53 +39,97 @@ class Choice(Struct, frozen=True):
     settings: Settings
 
 
-class Place(Struct, frozen=True):
-    """Where a model is to run. `most` is how many devices there are, if that is known."""
+class _Draft(Struct, frozen=True):
+    """The choices for one place, and what speaks against it."""
 
-    target: str
-    hardware: Hardware | None
-    profile: Profile
-    most: int | None
-    reason: str = ""
+    place: Place
+    image: DefaultImage
+    settings: Settings
+    obstacles: list[Finding]
+    sizing: Sizing | None = None
+    needed: tuple[NeededArg, ...] = ()
+    lacks_free_devices: bool = False
+
+    @property
+    def can_start(self) -> bool:
+        return not self.obstacles and (self.sizing is None or self.sizing.fits)
 
 
 def choose_recipe(workspace: Workspace, reference: str, overrides: Sequence[str]) -> Choice:
     """What `overrides` and the launch's flags set is kept, and the rest is chosen around it."""
-    options, reporter = workspace.planned_options(), workspace.reporter
-    model = read_model(workspace, reference, reporter)
-    place = _place(workspace, overrides, options)
-    image = choose_image(model, place, overrides)
-    settings = first_settings(model, place, image)
-    work = plan_workload(
-        workspace, model, image.parent, [*as_overrides(settings), *overrides], options.args
-    )
-    sizing, needed = None, []
-    if work.model and work.model.shape and work.can_size:
-        keeps = keeps_tensor(overrides)
+    model = read_model(workspace, reference, workspace.reporter)
+    draft = _best_draft(workspace, model, overrides)
+    parent = draft.image.parent
+    recipe = _load(workspace, model, parent, [*as_overrides(draft.settings), *overrides])
+    _explain(draft, model, recipe, overrides, workspace.reporter)
+    return Choice(recipe, parent, draft.settings)
+
+
+def _best_draft(workspace: Workspace, model: Model, overrides: Sequence[str]) -> _Draft:
+    """On the largest devices that run the model and are free, or else on the largest."""
+    options = workspace.planned_options()
+    named = (override(overrides, key) for key in ("hardware.profile", "target"))
+    occupancy = Occupancy(workspace, launch_name(model.source), options.devices)
+    outcomes: list[_Draft | HostError | InputError] = []
+    for place in find_places(workspace, options, *named):
+        try:
+            image = choose_image(model, place, overrides)
+        except (HostError, InputError) as error:
+            outcomes.append(error)
+        else:
+            outcomes.append(_draft(workspace, model, place, image, overrides, occupancy))
+    able = [each for each in outcomes if isinstance(each, _Draft) and each.can_start]
+    if len(able) > 1:
+        able.sort(key=lambda each: (not occupancy.runs_on(each.place), each.lacks_free_devices))
+    best = (able or outcomes)[0]
+    if isinstance(best, Exception):
+        raise best
+    return best
+
+
+def _draft(
+    workspace: Workspace,
+    model: Model,
+    place: Place,
+    image: DefaultImage,
+    overrides: Sequence[str],
+    occupancy: Occupancy,
+) -> _Draft:
+    options, keeps = workspace.planned_options(), keeps_tensor(overrides)
+
+    def plan(settings: Settings) -> Workload:
+        given = [*as_overrides(settings), *overrides]
+        return plan_workload(workspace, model, image.parent, given, options.args)
+
+    def size(settings: Settings) -> _Draft:
+        work = plan(settings)
+        draft = _Draft(place, image, settings, obstacles(work, place.profile))
+        shape = work.model and work.model.shape
+        if not (shape and work.can_size and place.profile.memory_mib):
+            return draft
         split, most = _given_split(work, options, place, keeps)
         given = replace(work, split=split)
-        sizing = size_launch(given, work.model.shape, place.profile, most, keeps_tensor=keeps)
-        settings |= _sized_settings(work, sizing)
-        if sizing.fits:
-            needed = list(sizing.work.needed_args(work.model.shape, place.profile))
-        settings |= {f"serve.args.{each.name}": each.value for each in needed}
-    recipe = _load(workspace, model, image.parent, [*as_overrides(settings), *overrides])
-    reporter.note(f"Chose for {recipe.name}:")
-    reporter.note(f"  hardware  {place.profile.name}: {place.reason}")
-    is_named = override(overrides, "serve.server")
-    why = "as you asked" if is_named else f"the best for {model.format} weights on this hardware"
-    reporter.note(f"  server    {recipe.serve.server}: {why}")
-    why = image.reason if recipe.image.base == image.base else "as you asked"
-    reporter.note(f"  image     {recipe.image.base}: {why}")
-    if steps := recipe.image.steps:
-        added = plural(len(steps), "step")
-        reporter.note(f"  build     {added} on that image: `imgkit show {image.parent}` lists them")
-    _explain_size(sizing, place, reporter)
-    for each in needed:
-        if recipe.serve.args.get(each.name) in (each.value, str(each.value)):
-            value = "" if each.value is True else f" {each.value}"
-            reporter.note(f"  argument  {each.name}{value}: {each.reason}")
-    return Choice(recipe, image.parent, settings)
+        sizing = size_launch(given, shape, place.profile, most, keeps_tensor=keeps)
+        needed = tuple(sizing.work.needed_args(shape, place.profile)) if sizing.fits else ()
+        args: Settings = {f"serve.args.{each.name}": each.value for each in needed}
+        settings = settings | _sized_settings(work, sizing) | args
+        return replace(draft, settings=settings, sizing=sizing, needed=needed)
+
+    settings = first_settings(model, place, image, workspace.site.hardware)
+    settings |= dtype_setting(plan(settings), place.profile)
+    whole = size(settings)
+    if not (whole.sizing and whole.sizing.fits):
+        return whole
+    work, devices = whole.sizing.work, whole.sizing.devices
+    flag = find_server(image.server).flag_names.get("memory_share")
+    share = occupancy.free_share(place, devices, flag) if work.needs_whole_context else None
+    if flag and share and share < work.utilization:
+        beside = size(settings | {f"serve.args.{flag}": share})
+        if beside.sizing and beside.sizing.fits and beside.sizing.devices == devices:
+            why = NeededArg(flag, share, "another program holds some of the memory")
+            whole = replace(beside, needed=(*beside.needed, why))
+    is_short = devices > (place.most or devices) or occupancy.is_busy(place, devices)
+    return replace(whole, lacks_free_devices=is_short)
 
 
 def override(overrides: Sequence[str], key: str) -> str | None:
@@ -96,47 +139,6 @@ def override(overrides: Sequence[str], key: str) -> str | None:
 
 def keeps_tensor(overrides: Sequence[str]) -> bool:
     return override(overrides, "serve.tensor_parallel") is not None
-
-
-def _place(workspace: Workspace, overrides: Sequence[str], options: LaunchOptions) -> Place:
-    named = options.hardware or override(overrides, "hardware.profile")
-    if named and is_host(named):
-        return host_place(workspace, named, "as you asked")
-    if named:
-        profile, count = parse_hardware(named, own=workspace.site.hardware)
-        most = count or profile.devices
-        return Place(profile.target, Hardware(profile, most or 1), profile, most, "as you asked")
-    if options.nodes or not (workspace.environ.get("DOCKER_HOST") or "unix:").startswith("unix:"):
-        raise InputError(
-            "imgkit cannot see the cards of another host before it starts there",
-            fix="name them with --hardware PROFILE[:COUNT]",
-        )
-    probe, wanted = (
-        Probe(workspace.site.host_root, workspace.environ),
-        override(overrides, "target"),
-    )
-    names = [wanted] if wanted else list(TARGETS)
-    for name in names:
-        if found := find_target(name).detect(probe):
-            count = sum(device.profile.name == found.profile.name for device in found.devices)
-            reason = f"this host has {plural(count or found.count, 'such device')}"
-            return Place(name, found, found.profile, count or found.count, reason)
-    plain = next((name for name in names if TARGETS[name].attach is None), None)
-    if plain is None:
-        raise InputError(f"this host has no {wanted} device", fix="plan for one with --hardware")
-    return host_place(workspace, plain, "as you asked" if wanted else "no accelerator was found")
-
-
-def is_host(hardware: str) -> bool:
-    """A target with no devices has no profiles either, and its own name stands for this host."""
-    return hardware in TARGETS and TARGETS[hardware].attach is None
-
-
-def host_place(workspace: Workspace, target: str, reason: str = "") -> Place:
-    probe = Probe(workspace.site.host_root, workspace.environ)
-    memory = probe.meminfo_mib("MemTotal") or Probe(Path("/"), {}).meminfo_mib("MemTotal")
-    profile = Profile(target, target, memory_mib=int((memory or 0) * _HOST_SHARE))
-    return Place(target, None, profile, 1, reason)
 
 
 def choose_image(model: Model, place: Place, overrides: Sequence[str]) -> DefaultImage:
@@ -154,27 +156,48 @@ def choose_image(model: Model, place: Place, overrides: Sequence[str]) -> Defaul
     images = [
         each for each in images_for(place.target) if each.server in ([server] if server else suited)
     ]
-    if images and override(overrides, "image.base"):  # what the user's image runs on is not known
-        return images[0]
+    if images and (base := override(overrides, "image.base")):
+        known = known_image(place.target, base)  # what any other image runs on is not known
+        return known if known and known in images else images[0]
+
+    def runs_model(image: DefaultImage) -> bool:
+        findings = image_findings(image, model.facts, model.facts.quantization, place.profile)
+        return all(finding.level != "error" for finding in findings)
+
     usable = (each.server for each in images if each.runs_on(place.profile))
-    return default_image(place.target, server or next(usable, suited[0]), place.hardware)
+    return default_image(
+        place.target, server or next(usable, suited[0]), place.hardware, runs_model
+    )
 
 
-def first_settings(model: Model, place: Place, image: DefaultImage) -> Settings:
-    """All that does not depend on the model's size."""
+def first_settings(
+    model: Model, place: Place, image: DefaultImage, own: Sequence[Profile]
+) -> Settings:
+    """All that can be told before the server's settings are read."""
     settings: Settings = {"model.source": str(model.source)}
     if image.base != next(
         each.base for each in images_for(place.target) if each.parent == image.parent
     ):
         settings["image.base"] = image.base
     if place.hardware:
-        settings["hardware.profile"] = place.profile.name
-    if model.facts.dtype == "bfloat16" and place.profile.bfloat16 is False and not model.is_gguf:
-        settings["serve.args.dtype"] = "float16"
+        settings |= _profile_settings(place.profile, own)
     if model.is_embedding:
         arguments = find_server(image.server).embedding_args.items()
         settings |= {f"serve.args.{k}": v for k, v in arguments if isinstance(v, str | bool)}
     return settings
+
+
+def _profile_settings(profile: Profile, own: Sequence[Profile]) -> Settings:
+    """A card that no table lists is spelled out, so that the recipe plans on any machine."""
+    if is_listed(profile, own):
+        return {"hardware.profile": profile.name}
+    figures, blank = map(msgspec.to_builtins, (replace(profile, pci_ids=()), Profile("", "")))
+    return {f"hardware.profile.{key}": v for key, v in figures.items() if v != blank[key]}
+
+
+def dtype_setting(work: Workload, profile: Profile) -> Settings:
+    is_needed = work.dtype == "bfloat16" and profile.bfloat16 is False
+    return {"serve.args.dtype": work.dtype_without_bfloat16} if is_needed else {}
 
 
 def as_overrides(settings: Settings) -> list[str]:
@@ -221,21 +244,44 @@ def _given_split(
 def _sized_settings(work: Workload, sizing: Sizing) -> Settings:
     split = sizing.work.split
     degrees = {"tensor_parallel": split.tensor, "pipeline_parallel": split.pipeline}
-    settings: Settings = {f"serve.{key}": degree for key, degree in degrees.items() if degree > 1}
+    is_given = work.split.tensor * work.split.pipeline > 1
+    settings: Settings = {f"serve.{k}": n for k, n in degrees.items() if n > 1 and not is_given}
     if sizing.work.context and not work.context_is_set:
         settings["serve.context"] = sizing.work.context
     return settings
 
 
+def _explain(
+    draft: _Draft, model: Model, recipe: Recipe, overrides: Sequence[str], reporter: Reporter
+) -> None:
+    place, image = draft.place, draft.image
+    reporter.note(f"Chose for {recipe.name}:")
+    reporter.note(f"  hardware  {place.profile.name}: {place.reason}")
+    is_named = override(overrides, "serve.server")
+    why = "as you asked" if is_named else f"the best for {model.format} weights on this hardware"
+    reporter.note(f"  server    {recipe.serve.server}: {why}")
+    why = "as you asked" if override(overrides, "image.base") else image.reason
+    reporter.note(f"  image     {recipe.image.base}: {why}")
+    if steps := recipe.image.steps:
+        added = plural(len(steps), "step")
+        reporter.note(f"  build     {added} on that image: `imgkit show {image.parent}` lists them")
+    _explain_size(draft.sizing, place, reporter)
+    for each in draft.needed:
+        if recipe.serve.args.get(each.name) in (each.value, str(each.value)):
+            value = "" if each.value is True else f" {each.value or 'left out'}"
+            reporter.note(f"  argument  {each.name}{value}: {each.reason}")
+    for obstacle in draft.obstacles:
+        reporter.warn(f"it will not start: {obstacle.message}")
+
+
 def _explain_size(sizing: Sizing | None, place: Place, reporter: Reporter) -> None:
     if sizing is None:
-        reporter.warn(
-            "the model's size is not known, so the devices and the context are not chosen"
-        )
+        unknown = "the model's size" if place.profile.memory_mib else "the device's memory"
+        reporter.warn(f"{unknown} is not known, so the devices and the context are not chosen")
     elif not sizing.fits:
         room = f"on {place.profile.name}"
         if place.hardware is None:
-            room = f"in {_HOST_SHARE:.0%} of this host's memory"
+            room = f"in {HOST_SHARE:.0%} of this host's memory"
         reporter.warn(f"it does not fit {room}; `imgkit fit` says what would")
     else:
         if place.hardware:

@@ -8,12 +8,11 @@ from msgspec.structs import replace
 
 from builder.check.advice import what_would_fit
 from builder.check.choose import (
-    Place,
+    Settings,
     as_overrides,
     choose_image,
+    dtype_setting,
     first_settings,
-    host_place,
-    is_host,
     keeps_tensor,
     override,
     plan_workload,
@@ -21,13 +20,14 @@ from builder.check.choose import (
 from builder.check.degrees import CARDS_IN_A_HOST, degrees_fix, valid_degrees
 from builder.check.findings import Memory
 from builder.check.models import Model
+from builder.check.places import Place, named_place, places_here, planned_place
 from builder.check.rules.fit import memory_figures
 from builder.check.search import size_launch
+from builder.check.support import obstacles
 from builder.check.workload import Workload
 from builder.errors import HostError, InputError
 from builder.servers import find_server
-from builder.targets.hardware import Hardware, parse_hardware
-from builder.targets.profiles import Profile, all_profiles
+from builder.targets.profiles import Profile, all_profiles, is_listed
 from builder.workspace import Workspace
 
 
@@ -51,6 +51,7 @@ class Answer(Struct, frozen=True):
     memory: Memory = Memory()
     fix: str = ""
     hosts: int = 1
+    is_here: bool = False  # these are the devices that `run` finds on this host
 
 
 def compare_hardware(
@@ -60,7 +61,7 @@ def compare_hardware(
     context: int | None,
     overrides: Sequence[str],
 ) -> list[Answer]:
-    """For each of `names`, which are PROFILE[:COUNT], or else for every profile."""
+    """For each of `names`, which are PROFILE[:COUNT], or else for all that imgkit knows of."""
     longest = model.facts.context
     if context and longest and context > longest:
         raise InputError(
@@ -68,11 +69,11 @@ def compare_hardware(
         )
     if server := override(overrides, "serve.server"):
         find_server(server, "--server")
-    own = workspace.site.hardware
-    places = [
-        host_place(workspace, name) if is_host(name) else _place(*parse_hardware(name, own=own))
-        for name in names
-    ]
+    own, here = workspace.site.hardware, places_here(workspace)
+    places = [named_place(workspace, name) for name in names]
+    if not names:
+        places = [place for place in here if not is_listed(place.profile, own)]
+        places += map(planned_place, all_profiles(own))
 
     @cache
     def workload(parent: str, settings: tuple[str, ...]) -> Workload:
@@ -84,29 +85,36 @@ def compare_hardware(
             image = choose_image(model, place, overrides)
         except (InputError, HostError) as error:
             return Answer(Fit(place.profile.name, fits=False), error.message, fix=error.fix)
-        settings = first_settings(model, place, image)
-        settings.pop("hardware.profile", None)  # so that a target's cards share one plan
+        settings = _shared(first_settings(model, place, image, own), place.profile)
+        work = workload(image.parent, tuple(as_overrides(settings)))
+        settings |= dtype_setting(work, place.profile)
         work = workload(image.parent, tuple(as_overrides(settings)))
         sized = _sized(work, place, keeps_tensor(overrides), explains=bool(names))
-        return replace(sized, server=image.server)
+        is_here = bool(here) and here[0].profile.is_like(place.profile)
+        has_enough = is_here and (sized.fit.devices or 0) <= (here[0].most or 0)
+        return replace(sized, server=image.server, is_here=has_enough)
 
-    return [answer(place) for place in places or map(_place, all_profiles(own))]
+    return [answer(place) for place in places]
 
 
-def _place(profile: Profile, count: int | None = None) -> Place:
-    most = count or profile.devices
-    return Place(profile.target, Hardware(profile, most or 1), profile, most)
+def _shared(settings: Settings, profile: Profile) -> Settings:
+    """Without the profile, so that a target's cards share one plan, unless it changes that plan."""
+    if profile.shares_host_memory:
+        return settings
+    return {key: v for key, v in settings.items() if not key.startswith("hardware.profile")}
 
 
 def _sized(work: Workload, place: Place, keeps_tensor: bool, *, explains: bool) -> Answer:
     profile, facts = place.profile, work.model
+    if work.image and not work.image.runs_on(profile):
+        return Answer(Fit(profile.name, fits=False), "the image is not built for it")
+    for obstacle in obstacles(work, profile):
+        reason = obstacle.message if explains else obstacle.message.partition(";")[0]
+        return Answer(Fit(profile.name, fits=False), reason, fix=obstacle.fix)
     if not (facts and facts.shape and work.can_size and profile.memory_mib):
         lacks = f": its config has no {', '.join(facts.missing)}" if facts and facts.missing else ""
         reason = f"imgkit cannot size this model{lacks}"
         return Answer(Fit(profile.name), reason if profile.memory_mib else "it has no memory_mib")
-    named, runs = facts.architectures, work.architectures
-    if named and runs and set(named).isdisjoint(runs):
-        return Answer(Fit(profile.name, fits=False), f"its image does not run {named[0]}")
     degree, degrees = work.split.tensor, valid_degrees(work, profile)
     if not degrees or (degree > 1 and degree not in degrees):
         reason = f"tensor parallel {degree} does not suit the model's heads or this hardware"

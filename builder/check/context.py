@@ -14,7 +14,7 @@ from builder.targets import find_target
 from builder.targets.base import Target
 from builder.targets.hardware import Device, Hardware
 from builder.targets.probe import Probe
-from builder.targets.profiles import Profile, find_profile
+from builder.targets.profiles import Profile, recipe_profile
 from builder.weights.manifest import State
 
 
@@ -79,9 +79,8 @@ class CheckContext(Struct, frozen=True, kw_only=True):
         if hardware is None:
             return Profile("the host", self.launch.recipe.target, memory_mib=self.host.memory_mib())
         if hardware.detected and self.host.probe is None:  # found here, but the engine is elsewhere
-            return find_profile(self.launch.recipe.hardware.profile or "", own=self.launch.profiles)
-        profiles = (device.profile for device in self.devices)
-        return min(profiles, key=lambda each: each.memory_mib or 0, default=hardware.profile)
+            return recipe_profile(self.launch.recipe, self.launch.profiles)
+        return hardware.smallest_of(self.plan.device_ids)
 
     @property
     def ranks(self) -> int:

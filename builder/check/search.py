@@ -32,6 +32,8 @@ class Sizing(Struct, frozen=True):
         if self.work.context_is_set:
             return "as you asked"
         is_whole = self.work.context == (self.work.longest_context() or self.work.context)
+        if not is_whole and self.work.context == self.work.advised_context:
+            return "the longest that is advised for this image"
         return "the model's own limit" if is_whole else "the longest that the memory allows"
 
 
@@ -45,6 +47,8 @@ def size_launch(
 ) -> Sizing:
     """A context or a split that `work` sets is kept. With `keeps_tensor`, so is a degree of 1."""
     longest = work.context if work.context_is_set else work.longest_context() or shape.positions
+    if longest and work.advised_context and not work.context_is_set:
+        longest = min(longest, work.advised_context)
     least = longest if work.context_is_set else min(longest or 0, USEFUL_CONTEXT)
 
     def fits(trial: Workload) -> bool:

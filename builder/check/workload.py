@@ -16,6 +16,8 @@ from builder.check.shape import ModelFacts, Shape, describe
 from builder.check.sizes import Split, dtype_bytes, kv_bytes_per_token, weight_bytes
 from builder.launch.plan import Launch
 from builder.servers import find_server
+from builder.targets.hardware import HOST_SHARE
+from builder.targets.images import DefaultImage, known_image
 from builder.targets.probe import MIB
 from builder.targets.profiles import Profile
 
@@ -67,7 +69,7 @@ class HostDemand(Struct, frozen=True):
 
 class NeededArg(Struct, frozen=True):
     name: str
-    value: int | bool
+    value: float | bool
     reason: str
 
 
@@ -81,6 +83,7 @@ class Workload(Struct, frozen=True, kw_only=True):
     splits_layers: ClassVar[bool] = False  # it gives whole layers to each device that it has
     needs_whole_context: ClassVar[bool] = False  # it will not start with less cache than that
     knows_compression: ClassVar[bool] = False  # imgkit knows how it keeps a compressed cache
+    is_one_process: ClassVar[bool] = False  # however many devices it drives
     context_flag: ClassVar[str] = "max-model-len"
 
     model: ModelFacts | None
@@ -93,6 +96,7 @@ class Workload(Struct, frozen=True, kw_only=True):
     uses_ray: bool = False
     context_key: str | None = None  # the recipe's key, if it is not among the server's arguments
     architectures: tuple[str, ...] = ()  # that the image runs, if its recipe says
+    image: DefaultImage | None = None  # where it is a published one that the recipe adds nothing to
     assumes_newest: bool = False  # the server's version matters, and is not known
     unknown_setting: str = ""  # what imgkit would have to know, to size one of the settings
     spills_to_host: bool = False  # it can keep some layers in host memory
@@ -100,6 +104,18 @@ class Workload(Struct, frozen=True, kw_only=True):
     @property
     def width(self) -> int:
         return dtype_bytes(self.dtype)
+
+    @property
+    def refuses_float16(self) -> bool:
+        return False
+
+    @property
+    def dtype_without_bfloat16(self) -> str:
+        return "float32" if self.refuses_float16 else "float16"
+
+    @property
+    def advised_context(self) -> int | None:
+        return self.image.advised_context if self.image else None
 
     @property
     def can_size(self) -> bool:
@@ -119,7 +135,8 @@ class Workload(Struct, frozen=True, kw_only=True):
 
     def budget(self, profile: Profile) -> int:
         """The bytes that one rank may use."""
-        return int((profile.memory_mib or 0) * MIB / profile.cores_per_device * self.utilization)
+        share = min(self.utilization, HOST_SHARE if profile.shares_host_memory else 1)
+        return int((profile.memory_mib or 0) * MIB / profile.cores_per_device * share)
 
     def margin(self, room: int) -> int:
         """The estimate's error: within this much of the limit, a launch may go either way."""
@@ -162,7 +179,7 @@ class Workload(Struct, frozen=True, kw_only=True):
         return self.setting(self.context_flag, length)
 
     def dtype_fix(self) -> str:
-        return self.setting("dtype", "float16")
+        return self.setting("dtype", self.dtype_without_bfloat16)
 
     def context_fault(self, longest: int) -> Finding:
         """For a context past the model's `longest`."""
@@ -246,7 +263,10 @@ def largest(values: Sequence[int], fits: Callable[[int], bool]) -> int | None:
 
 def read_workload(launch: Launch, config: Config | None) -> Workload:
     work: Workload = resolve_name(find_server(launch.recipe.serve.server).workload)(launch, config)
-    work = replace(work, architectures=tuple(launch.recipe.image.supports.architectures or ()))
+    image = launch.recipe.image
+    is_changed = image.steps or image.template or image.supports.architectures
+    known = None if is_changed else known_image(launch.recipe.target, image.base)
+    work = replace(work, architectures=image.supports.architectures, image=known)
     return replace(work, context_key="serve.context") if launch.recipe.serve.context else work
 
 

@@ -109,6 +109,9 @@ def export(
         )
     site = replace(workspace.site, models_dir=models_dir or workspace.site.models_dir)
     image = workspace.image(recipe)
+    # A model was sized for certain cards of this host, so its file names those.
+    is_model = recipe.name != recipe.path.stem
+    sized_for = workspace.launch_here(recipe, options).hardware if is_model else None
     written = export_recipe(
         format,
         recipe,
@@ -118,6 +121,7 @@ def export(
         cluster,
         for_node,
         engine_limits_logs=docker_limits_logs(workspace.environ),
+        hardware=sized_for.layout() if sized_for and sized_for.detected else None,
     )
 
     console = Console()

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import click
 
-from builder.check.choose import is_host
 from builder.check.compare import Answer, compare_hardware
 from builder.check.findings import plural
 from builder.check.models import read_model
+from builder.check.places import is_host
 from builder.cli.console import Console, emit, emit_hanging, emit_json, emit_table
 from builder.cli.options import json_option, override_options, pass_workspace
 from builder.cli.verdict import show_memory
@@ -79,10 +79,11 @@ def _explain(answer: Answer, reference: str, flags: Sequence[str]) -> None:
         emit_hanging("  fix: ", answer.fix)
     if fit.fits:
         count = "" if is_host(fit.hardware) else f":{fit.devices}"
-        hardware = ["--hardware", fit.hardware + count]
+        # Without the flag, `run` also goes by the host's driver.
+        hardware = [] if answer.is_here else ["--hardware", fit.hardware + count]
         if answer.hosts > 1:
             each = (fit.devices or 0) // answer.hosts
-            hardware[1] = f"{fit.hardware}:{each}"
+            hardware = ["--hardware", f"{fit.hardware}:{each}"]
             for number in range(1, answer.hosts + 1):
                 hardware += ["--node", f"ADDRESS{number},devices={each}"]
         emit(f"  Start it: {shlex.join(['imgkit', 'run', reference, *hardware, *flags])}")

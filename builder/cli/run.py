@@ -63,8 +63,10 @@ def run(
     """Check, build, fetch and start a recipe, and wait for its first answer."""
     if reference and not dry_run:  # a dry run asks no engine
         from builder.launch.instances import refuse_launch_name
+        from builder.launch.sharing import running_plan
 
         refuse_launch_name(workspace, reference)
+        workspace.running_plan = lambda name: running_plan(workspace, name)
     launch = workspace.launch_here(workspace.recipe(reference, overrides), options)
     offline, client = adapt_offline(launch, workspace.environ, workspace.site.host_root)
     detach, is_shown = detach or replace, False

@@ -18,6 +18,7 @@ from builder.launch.planner import plan_launch
 from builder.launch.secrets import open_on_its_network, require_guardable
 from builder.recipe.schema import Recipe
 from builder.site import Site
+from builder.targets.hardware import Hardware
 
 Format = Literal["script", "compose", "k8s", "systemd", "quadlet"]
 
@@ -34,15 +35,22 @@ def export_recipe(
     for_node: str | None = None,
     *,
     engine_limits_logs: bool = False,
+    hardware: Hardware | None = None,
 ) -> Export:
-    """`engine_limits_logs` is for the formats that cannot ask the engine as they start."""
+    """`engine_limits_logs` is for the formats that cannot ask the engine as they start.
+
+    `hardware` says where a host's devices are. A pod leaves that to its device plugin.
+    """
     if options.port == "auto":
         raise InputError("export looks at no host", where="--port auto", fix="give a number")
     if for_node and not (format in _UNITS and options.nodes):
         raise InputError(
             "--for-node is for a systemd or quadlet unit, with --node", fix="leave it out"
         )
-    launch = (plan_for_pods if format == "k8s" else plan_launch)(recipe, image, site, options)
+    if format == "k8s":
+        launch = plan_for_pods(recipe, image, site, options)
+    else:
+        launch = plan_launch(recipe, image, site, options, [hardware])
     if len(launch.plans) > 1 and launch.plans[0].ip and format != "k8s":
         launch = open_on_its_network(launch)
     require_guardable(launch)

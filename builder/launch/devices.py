@@ -1,15 +1,19 @@
 """Which hardware a launch is planned for, and which of its devices it takes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
 
 from builder.errors import InputError, suggest
 from builder.launch.plan import LaunchOptions
 from builder.recipe.schema import Recipe, Serve
-from builder.recipe.values import Selection
+from builder.recipe.values import Device, Selection
 from builder.servers import find_server
 from builder.servers.base import count_replicas
+from builder.targets.choices import first_choice
 from builder.targets.hardware import Hardware, parse_hardware
-from builder.targets.profiles import Profile, find_profile, profiles_for
+from builder.targets.images import known_image
+from builder.targets.profiles import Profile, profiles_for, recipe_profile
 
 
 def planned_hardware(
@@ -19,9 +23,9 @@ def planned_hardware(
     where = "--hardware" if options.hardware else recipe.where("hardware.profile")
     try:
         if options.hardware:
-            profile, count = parse_hardware(options.hardware, recipe.target, own)
+            profile, count = _named_hardware(options.hardware, recipe, own)
         else:
-            profile, count = find_profile(recipe.hardware.profile or "", recipe.target, own), None
+            profile, count = recipe_profile(recipe, own), None
     except InputError as error:
         raise InputError(error.message, where=where, fix=error.fix) from error
     if profile.target != recipe.target:
@@ -35,6 +39,16 @@ def planned_hardware(
         wanted = devices_needed(recipe, profile, options.args)
     enough = wanted if isinstance(wanted, int) else max(wanted) + 1
     return Hardware(profile, count or profile.devices or enough)
+
+
+def _named_hardware(
+    text: str, recipe: Recipe, own: Sequence[Profile]
+) -> tuple[Profile, int | None]:
+    """A profile that the recipe spells out is known by its name too."""
+    written = recipe.hardware.profile
+    if isinstance(written, Profile):
+        own = [written, *(each for each in own if each.name != written.name)]
+    return parse_hardware(text, recipe.target, own)
 
 
 def replicas(recipe: Recipe, extra_args: Sequence[str] = ()) -> int:
@@ -84,11 +98,49 @@ def selection(recipe: Recipe, options: LaunchOptions, profile: Profile) -> Selec
     return chosen
 
 
-def device_ids(chosen: Selection, hardware: Hardware) -> tuple[int, ...]:
-    """A count that the host cannot meet is still planned; `check` is what refuses it."""
-    present = hardware.device_ids or tuple(range(hardware.count))
-    if chosen == "all":
-        return present
-    if isinstance(chosen, int):
-        return present[:chosen] if chosen <= len(present) else tuple(range(chosen))
-    return chosen
+def take_devices(
+    recipe: Recipe, options: LaunchOptions, hardware: Hardware, wanted: Profile, chosen: Selection
+) -> tuple[Hardware, Selection, tuple[int, ...]]:
+    """The hardware as the kind of device that is taken, how to ask the engine, and the ids.
+
+    A count that the host cannot meet is still planned; `check` is what refuses it.
+    """
+    if not isinstance(chosen, int):
+        ids = hardware.ids if chosen == "all" else chosen
+    elif names_its_devices(recipe):
+        ids = hardware.ids[:chosen] if chosen <= hardware.count else tuple(range(chosen))
+    else:
+        hardware = _best_kind(recipe, hardware, wanted, chosen)
+        # A node keeps no note of its cards, so it takes the same ones whatever runs on them.
+        ids = first_choice(hardware, chosen, own=hardware.ids if options.nodes else ())
+        chosen = chosen if ids == tuple(range(chosen)) else ids
+    return replace(hardware, profile=hardware.smallest_of(ids)), chosen, ids
+
+
+def names_its_devices(recipe: Recipe) -> bool:
+    container = recipe.container
+    return bool(container.as_is or container.gpus or container.devices is None)
+
+
+def fabric_capabilities(recipe: Recipe, devices: Iterable[Device]) -> tuple[str, ...]:
+    """InfiniBand pins the memory that it sends from, far past an engine's usual limit."""
+    dropped = {name.upper().removeprefix("CAP_") for name in recipe.container.cap_drop}
+    has_fabric = any(device.target.startswith("/dev/infiniband") for device in devices)
+    is_ours = not recipe.container.as_is and "IPC_LOCK" not in dropped
+    return ("IPC_LOCK",) if has_fabric and is_ours else ()
+
+
+def _best_kind(recipe: Recipe, hardware: Hardware, wanted: Profile, count: int) -> Hardware:
+    """Of a host's kinds of device: one that the image runs on, with enough, as the recipe names."""
+    image = known_image(recipe.target, recipe.image.base)
+    is_named = not recipe.where("hardware.profile").source.startswith("target ")
+
+    def drawbacks(kind: Hardware) -> tuple[bool, ...]:
+        return (
+            bool(image and not image.runs_on(kind.profile)),
+            not (is_named and kind.profile.is_like(wanted) and len(kind.alike) >= count),
+            kind.is_for_display,
+            len(kind.alike) < count,
+        )
+
+    return min(hardware.kinds(), key=drawbacks)

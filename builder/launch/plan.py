@@ -69,7 +69,7 @@ class LaunchOptions(Struct, frozen=True):
 class Gpus(Struct, frozen=True):
     """Cards that the engine attaches itself: by its runtime, or by a CDI spec."""
 
-    selection: Selection
+    selection: int | tuple[int | str, ...] | Literal["all"]  # a slice of a card has a name
     cdi: bool
     driver: str  # the runtime's name for the vendor
     cdi_kind: str  # VENDOR/CLASS

@@ -9,7 +9,14 @@ from msgspec.structs import replace
 from builder.errors import InputError
 from builder.image_reference import slug
 from builder.launch import plan as labels
-from builder.launch.devices import device_ids, idle_warning, planned_hardware, replicas, selection
+from builder.launch.devices import (
+    fabric_capabilities,
+    idle_warning,
+    planned_hardware,
+    replicas,
+    selection,
+    take_devices,
+)
 from builder.launch.exposure import key_variable, open_address, plan_ports
 from builder.launch.nodes import check_nodes, refuse_public_nodes
 from builder.launch.plan import (
@@ -22,13 +29,14 @@ from builder.launch.plan import (
     Weights,
 )
 from builder.launch.secrets import refuse_secret_flags
+from builder.launch.tuning import tune
 from builder.recipe.container import CALLER_GID, CALLER_UID
 from builder.recipe.schema import Recipe
 from builder.recipe.secrets import secret_warnings
 from builder.recipe.source import cache_mounts, parse_source
 from builder.recipe.values import Mount
 from builder.servers import find_server
-from builder.servers.base import Server, Serving, server_arguments, start_as_written
+from builder.servers.base import Server, Serving, start_as_written
 from builder.servers.wrapping import with_key_check
 from builder.site import Site
 from builder.targets import find_target
@@ -153,7 +161,7 @@ def _placements(
         hardware = (found[rank] if rank < len(found) else None) or planned
         node = options.nodes[rank] if options.nodes else None
         chosen = node.devices if node else selection(recipe, options, hardware.profile)
-        ids = device_ids(chosen, hardware)
+        hardware, chosen, ids = take_devices(recipe, options, hardware, planned.profile, chosen)
         clustered = len(options.nodes) > 1
         placements.append(
             Placement(recipe, hardware, chosen, ids, site.host_root, clustered, ranks, node, in_pod)
@@ -184,6 +192,7 @@ def _plan_node(
     endpoint, other_ports = plan_ports(recipe, server, options, network, model_name)
     open_at = "the pod" if in_pod and endpoint else open_address(endpoint, other_ports, network)
     key = key_variable(recipe, server, options, is_open=open_at is not None)
+    tuned = tune(recipe, server, placement, options.args)
     serving = Serving(
         recipe=recipe,
         target=target,
@@ -191,7 +200,7 @@ def _plan_node(
         port=endpoint.port if endpoint else None,
         model_path=weights.model_path if weights else None,
         model_name=model_name,
-        args=server_arguments(server, recipe),
+        args=tuned.args,
         extra_args=options.args,
         device_count=len(placement.ids) if placement else 0,
         nodes=options.nodes,
@@ -208,7 +217,7 @@ def _plan_node(
     secrets = tuple(dict.fromkeys(filter(None, [key, *container.secrets, *start.shared_secrets])))
     has_entrypoint = recipe.serve.entrypoint or start.assumed_entrypoint
     keeps_entrypoint = (container.as_is or server.keeps_entrypoint) and not has_entrypoint
-    env = attached.env | start.env | container.env
+    env = attached.env | tuned.env | start.env | container.env
     weights_mount = weights_mounts(weights)
     own_mounts = () if container.mounts is None else (*attached.mounts, *container.mounts)
     own_mounts += container.volumes
@@ -235,7 +244,7 @@ def _plan_node(
         ipc=container.ipc,
         shm_size=container.shm_size,
         ulimits={name: container.ulimits[name] for name in sorted(container.ulimits)},
-        cap_add=_capabilities(container.cap_add),
+        cap_add=_capabilities((*container.cap_add, *fabric_capabilities(recipe, devices))),
         security_opt=container.security_opt,
         privileged=container.privileged,
         user=container.user and _with_caller(container.user),

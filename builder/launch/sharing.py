@@ -11,19 +11,21 @@ from builder.check.rules.container import is_port_in_use
 from builder.check.rules.devices import format_ids
 from builder.engine import containers
 from builder.engine.adapting import adapt_for
-from builder.engine.connection import Engine
+from builder.engine.connection import Engine, connect
 from builder.engine.containers import Container
 from builder.engine.run_flags import device_flags
 from builder.errors import HostError, InputError
-from builder.launch.devices import selection
+from builder.launch.devices import names_its_devices, selection
 from builder.launch.plan import URL_LABEL, Launch, LaunchOptions, launch_name_in
 from builder.launch.record import TARGET_LABEL, recorded_plan
 from builder.recipe.container import parse_gpus
 from builder.recipe.values import Selection
 from builder.targets import TARGETS
 from builder.targets.base import Clues
+from builder.targets.choices import choices
+from builder.targets.detect import detect
 from builder.targets.hardware import Hardware
-from builder.workspace import Workspace
+from builder.workspace import RunningPlan, Workspace
 
 _LONGEST_WAIT_TO_START = timedelta(minutes=5)
 
@@ -76,6 +78,17 @@ class Allocator:
         self._found: Sequence[Hardware | None] = [launch.hardware]
         self._own: list[Container] = []
         self._others: list[Container] = []
+        if launch.hardware and launch.options.hardware and not launch.options.nodes:
+            self._look_for(launch.hardware)
+
+    def _look_for(self, named: Hardware) -> None:
+        """--hardware says which kind of device to take, and only the host says where they are."""
+        workspace, target = self._workspace, named.profile.target
+        if self._engines[0].is_local:
+            found = detect(target, workspace.site.host_root, workspace.environ)
+            if found and (devices := replace(found, profile=named.profile).alike):
+                ids = tuple(device.id for device in devices)
+                self.use_hardware([replace(named, count=len(ids), device_ids=ids, devices=devices)])
 
     def use_hardware(self, found: Sequence[Hardware | None]) -> None:
         """What each node turned out to have."""
@@ -93,7 +106,8 @@ class Allocator:
             if ids == launch.plans[0].device_ids:
                 break
             with suppress(InputError):  # the target cannot use these together
-                launch = self._replan(replace(launch.options, devices=ids))
+                found = [each and replace(each, preferred=ids) for each in self._found]
+                launch = self._workspace.launch(launch.recipe, launch.options, found)
                 break
         root, pairs = self._workspace.site.host_root, zip(self._engines, launch.plans, strict=True)
         return replace(launch, plans=tuple(adapt_for(*pair, root) for pair in pairs))
@@ -112,30 +126,16 @@ class Allocator:
         return self._workspace.launch(self._asked.recipe, options, self._found)
 
     def _choices_of_cards(self) -> Iterator[tuple[int, ...]]:
-        """The best first: those that it already runs on, then neighbours, then any."""
-        launch, container = self._asked, self._asked.recipe.container
-        hardware, usual = launch.hardware, launch.plans[0].device_ids
-        if hardware is None or launch.options.nodes:
+        launch, hardware = self._asked, self._asked.hardware
+        if hardware is None or launch.options.nodes or names_its_devices(launch.recipe):
             return
-        is_as_written = container.as_is or container.gpus or container.devices is None
         count = selection(launch.recipe, launch.options, hardware.profile)
-        if is_as_written or not isinstance(count, int):
-            return
-        kinds = {card.id: card.profile.name for card in hardware.devices}
-        present = hardware.device_ids or range(hardware.count)
-        alike = [card for card in present if kinds.get(card) == kinds.get(usual[0])]
 
         def held(holders: Sequence[Container]) -> set[int]:
-            return {card for c in holders for card in held_cards(c, launch.recipe.target, alike)}
+            return {n for c in holders for n in held_cards(c, launch.recipe.target, hardware.ids)}
 
-        if len(own := held(self._own)) == count:
-            yield tuple(sorted(own))
-        free = sorted(set(alike) - held(self._others))
-        for first in sorted(free, key=lambda card: card % count > 0):  # links join aligned groups
-            if set(group := range(first, first + count)) <= set(free):
-                yield tuple(group)
-        if len(free) >= count:
-            yield tuple(free[:count])
+        if isinstance(count, int):
+            yield from choices(hardware, count, held(self._own), held(self._others))
 
     def _free_port(self) -> int | None:
         """The one that it already serves on, or else the first from the recipe's own upwards."""
@@ -153,6 +153,16 @@ class Allocator:
         raise HostError(
             f"no port is free from {plan.endpoint.host_port} up", fix="name one: --port"
         )
+
+
+def running_plan(workspace: Workspace, name: str) -> RunningPlan | None:
+    """What runs under this name on the usual engine. With no engine, `run` says so later."""
+    with suppress(HostError):
+        for container in _holders(connect(workspace.environ), name)[0]:
+            plan = recorded_plan(container)
+            ids, command = (tuple(plan.get(key, ())) for key in ("device_ids", "command"))
+            return RunningPlan(container.labels.get(TARGET_LABEL, ""), ids, command)
+    return None
 
 
 def _holders(engine: Engine, name: str) -> tuple[list[Container], list[Container]]:

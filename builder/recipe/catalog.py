@@ -44,7 +44,7 @@ def load_all(workspace: Workspace) -> tuple[list[Recipe], list[InputError]]:
 
 
 def summarize(recipe: Recipe) -> Summary:
-    hardware, devices = recipe.hardware.profile, recipe.hardware.devices
+    hardware, devices = recipe.hardware.profile_name, recipe.hardware.devices
     count = len(devices) if isinstance(devices, tuple) else devices
     if hardware and isinstance(count, int):
         hardware = f"{hardware}:{count}"

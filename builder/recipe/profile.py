@@ -24,3 +24,10 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     host_memory_gib: Count | None = None
     tensor_parallel: tuple[Count, ...] = ()  # the only degrees that work, if the vendor lists any
     pci_ids: tuple[str, ...] = ()
+    is_consumer: bool = False  # its vendor lets an image start only on the driver that it came with
+    shares_host_memory: bool = False  # it has no memory of its own
+
+    def is_like(self, other: "Profile") -> bool:
+        """ECC takes up to a sixteenth of a card's memory, so a bigger gap is another card."""
+        ours, theirs = self.memory_mib, other.memory_mib
+        return self.name == other.name and not (ours and theirs and abs(ours / theirs - 1) > 0.1)

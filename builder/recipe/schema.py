@@ -20,6 +20,7 @@ from builder.recipe.container import (
     Restart,
     Tmpfs,
 )
+from builder.recipe.profile import Profile
 from builder.recipe.steps import Step
 from builder.recipe.values import (
     Argument,
@@ -54,8 +55,12 @@ Ulimit = Literal[
 class HardwareKeys(Struct, frozen=True):
     """The accelerator that the recipe is written for."""
 
-    profile: Name | None = None
+    profile: Name | Profile | None = None
     devices: DeviceSelection | None = None
+
+    @property
+    def profile_name(self) -> str | None:
+        return self.profile.name if isinstance(self.profile, Profile) else self.profile
 
 
 class Supports(Struct, frozen=True):

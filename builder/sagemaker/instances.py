@@ -7,10 +7,11 @@ from functools import cache
 import botocore.session
 from msgspec import Struct
 
-from builder.check.choose import is_host, override
+from builder.check.choose import override
 from builder.check.compare import compare_hardware
 from builder.check.findings import Report
 from builder.check.models import read_model
+from builder.check.places import is_host
 from builder.check.preflight import check
 from builder.errors import HostError, InputError, suggest
 from builder.launch.plan import LaunchOptions
@@ -62,7 +63,7 @@ def choose_instance(
         report = check(workspace, recipe, options, skip=skip, reporter=reporter)
         return Instance(f"ml.{name}", options, report)
 
-    if (name := name or recipe.hardware.profile) in known:
+    if (name := name or recipe.hardware.profile_name) in known:
         return checked(name)
     for profile in sorted(known.values(), key=_size):
         with suppress(InputError):  # it has too few devices

@@ -133,11 +133,8 @@ def assemble(probe: Probe, devices: Sequence[Device], nodes: Iterable[str] = ())
     owners = {
         status.st_gid for node in expand_nodes(probe, present) if (status := probe.stat(node))
     }
-    profiles = [device.profile for device in devices]
-    # A workstation's display card must not stand for its accelerators.
-    main = max(profiles, key=lambda profile: profiles.count(profile) * (profile.memory_mib or 1))
-    return Hardware(
-        profile=main,
+    found = Hardware(
+        profile=devices[0].profile,
         count=len(devices),
         detected=True,
         device_ids=tuple(device.id for device in devices),
@@ -145,6 +142,7 @@ def assemble(probe: Probe, devices: Sequence[Device], nodes: Iterable[str] = ())
         group_ids=tuple(sorted(owners - {0})),
         devices=tuple(devices),
     )
+    return found.kinds()[0]  # a workstation's display card must not stand for its accelerators
 
 
 def expand_nodes(probe: Probe, nodes: Iterable[str]) -> list[str]:

@@ -10,6 +10,7 @@ import msgspec
 
 from builder.errors import InputError, suggest
 from builder.recipe.profile import Profile as Profile
+from builder.recipe.schema import Recipe
 from builder.targets import TARGETS
 
 
@@ -47,6 +48,24 @@ def find_profile(name: str, target: str | None = None, own: Sequence[Profile] = 
     raise InputError(
         f"unknown hardware profile {name!r}",
         fix=suggest(spelling, alike) or suggest("", names),
+    )
+
+
+def recipe_profile(recipe: Recipe, own: Sequence[Profile] = ()) -> Profile:
+    """The one that `hardware.profile` names, or spells out."""
+    written = recipe.hardware.profile
+    if isinstance(written, Profile):
+        return written
+    return find_profile(written or "", recipe.target, own)
+
+
+def is_listed(profile: Profile, own: Sequence[Profile] = ()) -> bool:
+    """Whether its name alone gives a plan the same figures."""
+    listed = next((each for each in all_profiles(own) if each.name == profile.name), None)
+    return (
+        listed is not None
+        and listed.is_like(profile)
+        and msgspec.structs.replace(listed, memory_mib=profile.memory_mib) == profile
     )
 
 

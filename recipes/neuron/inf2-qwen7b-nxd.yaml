@@ -32,7 +32,7 @@ serve:
     max-num-seqs: 8
     max-model-len: 4096
     block-size: false  # this vLLM works it out
-    no-enable-prefix-caching: true  # it would need a block size and a count of blocks
+    no-enable-prefix-caching: true  # it would need a block size
 
 container:
   shm_size: 50gb

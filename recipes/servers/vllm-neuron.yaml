@@ -13,7 +13,7 @@ serve:
   args:
     max-num-seqs: 8
     block-size: false  # this vLLM works it out
-    no-enable-prefix-caching: true  # it would need a block size and a count of blocks
+    no-enable-prefix-caching: true  # it would need a block size
 
 container:
   shm_size: 50gb

@@ -53,6 +53,15 @@ def test_the_private_neuron_base_is_only_a_fallback(imgkit, engine, base, pulls)
     assert ("warning:" in said) == (base == PRIVATE)
 
 
+@pytest.mark.parametrize(("platform", "pulled"), [(None, "arm64"), ("linux/amd64", "amd64")])
+def test_a_published_image_is_pulled_for_the_engines_host(imgkit, engine, platform, pulled):
+    engine.replies |= {"GET /info": {"Architecture": "aarch64"}, "POST /images/.*/tag": (201, {})}
+    let_pull(engine, base := "127.0.0.1:1/server:1")
+    keys = {"base": base, "as_is": True, "platform": platform}
+    imgkit("build", imgkit.recipe({"target": "cuda", "image": keys, "serve": {"server": "image"}}))
+    assert f"platform=linux/{pulled}" in engine.asked("POST /images/create")[0][0]
+
+
 def test_another_base_has_no_fallback(imgkit, engine):
     let_pull(engine, PRIVATE)
     imgkit("build", "inf2-qwen7b", "--base", "127.0.0.1:1/mine", code=1)

@@ -164,19 +164,34 @@ def test_a_shared_card_needs_room_for_the_share_and_for_a_set_cache(
     assert here(recipe(models.QWEN_7B, args=args)).level("device-busy") == level
 
 
-def test_an_idle_card_is_offered(here, root):
+def test_an_idle_card_is_taken_or_else_offered(here, root):
     rows = "0, NVIDIA H20, 97871, 97000, 550.54.15, 9.0\n1, NVIDIA H20, 97871, 1, 550.54.15, 9.0\n"
     trees.tool(trees.nvidia_host(root), "usr/bin/nvidia-smi", rows)
-    assert here(recipe(models.QWEN_7B)).one("device-busy")["fix"].startswith("--devices 1, is")
+    assert here(recipe(models.QWEN_7B)).one("device-missing")["message"].endswith("(1)")
+    named = here(recipe(models.QWEN_7B), "--devices", "0,")
+    assert named.one("device-busy")["fix"].startswith("--devices 1, is")
+
+
+@pytest.mark.parametrize(("machine", "level"), [("aarch64", "error"), ("x86_64", None)])
+def test_an_image_must_be_for_the_hosts_processor(here, root, engine, machine, level):
+    trees.nvidia_host(root)
+    engine.facts["Architecture"] = machine
+    assert here(recipe(TINY)).faults.get("wrong-platform") == level
+    assert "wrong-platform" not in here(recipe(TINY, image={"as_is": True})).faults
+
+
+def test_an_idle_ascend_chip_is_not_busy(here, root):
+    trees.ascend_host(root, name="910B4", usage="0 / 0   2900 / 32768")
+    assert here(recipe(TINY, target="ascend", image=OLD_VLLM)).level("device-busy") == "ok"
 
 
 def test_busy_neuron_cores(here, root):
     trees.neuron_host(root, instance="inf2.24xlarge", chips=6, busy=[0, 2], memory_gib=384)
-    finding = here(neuron(tp=4)).one("neuron-cores-busy")
+    finding = here(neuron(tp=4), "--devices", "0,1").one("neuron-cores-busy")
     assert (finding["level"], finding["message"]) == ("error", "process 4242 holds chip 0")
     assert finding["fix"].startswith("--devices 3,4 is free")
-    assert here(neuron(tp=4), "--devices", "3,4").level("neuron-cores-busy") == "ok"
-    assert here(neuron(tp=1)).level("neuron-cores-busy") == "warn"
+    assert here(neuron(tp=4)).one("device-missing")["message"].endswith("(4,5)")
+    assert here(neuron(tp=1), "--devices", "0,").level("neuron-cores-busy") == "warn"
     (root / "opt/aws/neuron/bin/neuron-ls").unlink()
     assert here(neuron()).level("neuron-cores-busy") == "unknown"
 

@@ -1,10 +1,13 @@
 """Copies, cards and ports, on the real engine and a made-up host."""
 
+import re
 import socket
 import subprocess
 
 import pytest
 
+from builder.launch.sharing import running_plan
+from builder.workspace import Workspace
 from tests.support import images
 from tests.support.web import on_the_engine, page, saying, status, web_server
 from tests.targets import trees
@@ -80,6 +83,24 @@ def test_free_cards_are_preferred_and_then_shared(imgkit, on_chips):
     assert f"{name}-a holds device 41, which {name}-c now" in imgkit(*copy(name, "c")).stderr
     assert status(imgkit, f"{name}-c")["devices"] == [40, 41]
     assert "44,45" in imgkit("ps", f"{name}-b").stdout
+
+
+@on_an_engine
+def test_busy_cards_are_passed_over_unless_they_are_its_own(imgkit, on_chips):
+    def make_busy(chip):
+        tool = imgkit.folder / "host/usr/local/bin/npu-smi"
+        tool.write_text(
+            re.sub(rf"(0000:{0xC0 + chip:X}:.*) 3369 /", r"\1 60000 /", tool.read_text())
+        )
+
+    make_busy(40)
+    imgkit(*copy(on_chips, "a"), "--hardware", "ascend-910b2")
+    imgkit(*copy(on_chips, "b"))
+    taken = [status(imgkit, f"{on_chips}-{name}")["devices"] for name in "ab"]
+    assert taken == [[42, 43], [44, 45]]
+    make_busy(44)
+    assert "already running" in imgkit(*copy(on_chips, "b")).stderr
+    assert running_plan(Workspace(imgkit.folder), f"{on_chips}-b").device_ids == (44, 45)
 
 
 @on_an_engine

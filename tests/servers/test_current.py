@@ -15,6 +15,7 @@ from builder.servers.base import flag_values
 from builder.servers.versions import server_version
 from builder.workspace import Workspace
 from tests.support.shipped import server_command
+from tests.targets.trees import script
 
 NODES = tuple(parse_node(f"10.0.0.{n},devices=2,interface=eth1") for n in (1, 2))
 SERVERS = ("vllm", "sglang", "llamacpp", "fastdeploy")
@@ -157,10 +158,18 @@ def test_llamacpp_finds_the_first_part_in_a_folder(launch, tmp_path):
     wrapper = launch("llamacpp-cpu").plans[0].command[:3]
     parts = [tmp_path / f"a b/Q8/m-0000{n}-of-00002.gguf" for n in (1, 2)]
     parts[0].parent.mkdir(parents=True)
-    for file in (*parts, tmp_path / "a b/mmproj-F16.gguf"):
+    for file in (*parts, tmp_path / "a b/mmproj-F16.gguf", tmp_path / "a b/mtp-m-Q8.gguf"):
         file.touch()
     said = subprocess.check_output([*wrapper, tmp_path / "a b", "echo"], text=True)
     assert said == f"--model {parts[0]}\n"
+
+
+@pytest.mark.parametrize("program", ["ggml-rpc-server", "rpc-server"])
+def test_a_llamacpp_worker_starts_under_either_name(launch, tmp_path, program):
+    script(tmp_path, program, 'echo "$@"')
+    command = launch("llamacpp-cuda", "serve.pipeline_parallel=4", nodes=NODES).plans[1].command
+    here = [word.replace("/app/", f"{tmp_path}/") for word in command]
+    assert subprocess.check_output(here, text=True) == "--host 10.0.0.2 --port 50052\n"
 
 
 def test_llamacpp_gives_each_slot_the_whole_context(launch):

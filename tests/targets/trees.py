@@ -180,7 +180,7 @@ def ascend_host(root, *, ids=(0, 1), name="910B2", usage="0    / 0          3369
     write(root, "usr/local/Ascend/driver/version.info", "Version=25.2.0\n")
     rows = "".join(
         f"| {n}     {name}    | OK            | 93.5        40                0    / 0   |\n"
-        f"| 0              | 0000:C{n}:00.0  | 0           {usage}   |\n+===+===+===+\n"
+        f"| 0              | 0000:{0xC0 + n:X}:00.0  | 0           {usage}   |\n+===+===+===+\n"
         for n in ids
     )
     processes = (
@@ -213,6 +213,22 @@ def nvidia_host(
         tool(root, "usr/bin/nvidia-container-runtime-hook")
     if cdi:
         write(root, "etc/cdi/nvidia.yaml", "cdiVersion: 0.5.0\nkind: nvidia.com/gpu\n")
+    return root
+
+
+def nvidia_cards(root, *cards, driver="595.45.04", slices="", memory_gib=1024):
+    """Each card is a name, its MiB, its capability and, if any is, the MiB in use.
+
+    `slices` is what `nvidia-smi -L` lists. The cards that it names are in MIG mode.
+    """
+    nvidia_host(root, memory_gib=memory_gib)
+    rows = "".join(
+        f"{n}, {name}, {mib}, {used[0] if used else 0}, {driver}, {capability}, "
+        f"{'Enabled' if f'GPU {n}:' in slices else '[N/A]'}\n"
+        for n, (name, mib, capability, *used) in enumerate(cards)
+    )
+    body = f'[ "$1" = -L ] && printf %s {shlex.quote(slices)} || printf %s {shlex.quote(rows)}'
+    script(root, "usr/bin/nvidia-smi", body)
     return root
 
 

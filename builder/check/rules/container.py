@@ -19,10 +19,20 @@ def engine(ctx: CheckContext) -> Iterator[Finding]:
     yield ctx.host.engine_finding or ctx.host.unknown("engine-unreachable")
 
 
+def platform(ctx: CheckContext) -> Iterator[Finding]:
+    """An engine can emulate another processor, but the host's driver does not load there."""
+    wanted, info = ctx.launch.recipe.image.platform, ctx.host.engine
+    if ctx.launch.hardware and wanted and info and info.architecture:
+        message = f"the image is for {wanted}, and the engine's host is {info.architecture}"
+        if wanted.split("/")[1] != info.architecture:
+            fix = f"--set image.platform=linux/{info.architecture}, if its base is made for that"
+            yield Finding("wrong-platform", "error", message, fix)
+
+
 def shared_memory(ctx: CheckContext) -> Iterator[Finding]:
-    """The devices' processes pass data through /dev/shm. A compiled model has one process."""
+    """The devices' processes pass data through /dev/shm. One process needs none."""
     kind, host, plan = "shm-too-small", ctx.host, ctx.plan
-    if ctx.target.compiles_model or len(plan.device_ids) < 2:
+    if ctx.work.is_one_process or ctx.target.compiles_model or len(plan.device_ids) < 2:
         return
     size, has = plan.shm_size or _DEFAULT_SHM, "the container's /dev/shm has"
     fix = "--set container.shm_size=16g"
@@ -42,7 +52,8 @@ def shared_memory(ctx: CheckContext) -> Iterator[Finding]:
         yield Finding(kind, "ok", message)
     else:
         message += f", and {len(plan.device_ids)} devices want {format_size(_ENOUGH_SHM)} or more"
-        is_fatal = size <= _DEFAULT_SHM and ctx.ranks > 1
+        # A program that imgkit does not know may be one process too.
+        is_fatal = size <= _DEFAULT_SHM and ctx.ranks > 1 and ctx.work.is_modelled
         yield Finding(kind, "error" if is_fatal else "warn", message, fix)
 
 
@@ -134,4 +145,4 @@ def _port(address: str, port: int, other_way: str) -> Finding:
     return Finding(kind, "ok", f"port {port} is free on {address}")
 
 
-RULES = (engine, shared_memory, ulimits, user, ports)
+RULES = (engine, platform, shared_memory, ulimits, user, ports)

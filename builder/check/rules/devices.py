@@ -12,7 +12,6 @@ from builder.documents import format_size
 from builder.targets.hardware import Device
 from builder.targets.probe import MIB, Probe, expand_nodes, version_numbers
 
-_IDLE = 0.02  # of a card's memory; a driver or a desktop holds a little
 _AS_PLANNED = Probe(Path("/"), {})  # a plan's paths have the `host_root` prefix already
 
 
@@ -138,7 +137,8 @@ def _free_cards(ctx: CheckContext) -> Finding:
     has = f"device {fullest.id} has {format_size(used)} in use and {format_size(left)} free"
     if _is_idle(fullest):
         return Finding(kind, "ok", f"the devices are idle: {has}")
-    idle = [device.id for device in ctx.host.devices if _is_idle(device)]
+    alike = (device for device in ctx.host.devices if device.profile.is_like(ctx.profile))
+    idle = [device.id for device in alike if _is_idle(device)]
     count = len(ctx.devices)
     fix = busy_fix(idle[:count] if len(idle) >= count else [])
     if not (ctx.model and ctx.model.shape):
@@ -159,8 +159,7 @@ def _free_bytes(device: Device) -> int | None:
 
 
 def _is_idle(device: Device) -> bool:
-    total = device.profile.memory_mib or 0
-    return device.used_mib is not None and device.used_mib <= _IDLE * total
+    return device.used_mib is not None and not device.is_busy
 
 
 def busy_fix(idle: list[int]) -> str:

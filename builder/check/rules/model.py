@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from builder.check.context import CheckContext
 from builder.check.degrees import degrees_fix, splits_heads, splits_kv_heads, valid_degrees
 from builder.check.findings import Finding, listed
+from builder.check.support import support_findings
 from builder.servers.base import flag_values
 
 _EXPERT_PARALLEL = frozenset(("enable-expert-parallel", "ep", "ep-size", "expert-parallel-size"))
@@ -58,45 +59,25 @@ def quantization_blocks(ctx: CheckContext) -> Iterator[Finding]:
         yield Finding(kind, "ok", f"tensor parallel {degree} keeps the blocks of {block} whole")
 
 
-def dtype(ctx: CheckContext) -> Iterator[Finding]:
-    kind, work, profile = "bf16-unsupported", ctx.work, ctx.profile
-    if ctx.launch.hardware is None or not work.is_modelled:
-        return
-    if work.dtype not in (None, "bfloat16"):
-        yield Finding(kind, "ok", f"the model runs in {work.dtype}")
-    elif profile.bfloat16:
-        yield Finding(kind, "ok", f"{profile.name} has bfloat16")
-    elif work.dtype is None:
-        yield Finding(kind, "unknown", "the model's dtype is not known")
-    elif profile.bfloat16 is None:
-        yield Finding(kind, "unknown", f"whether {profile.name} has bfloat16 is not known")
-    else:
-        lacks = "has no bfloat16"
-        if profile.capability:
-            lacks = f"has compute capability {profile.capability}, and bfloat16 needs 8.0"
-        message = f"the model would run in bfloat16, but {profile.name} {lacks}"
-        yield Finding(kind, "error", message, work.dtype_fix())
+def support(ctx: CheckContext) -> Iterator[Finding]:
+    work = ctx.work
+    yield from support_findings(work, ctx.profile)
+    has_list = work.architectures or (work.image and work.image.architectures)
+    # The list is for an image that a recipe builds or patches for certain models.
+    if work.is_modelled and not (has_list or ctx.launch.recipe.image.as_is):
+        message = "the recipe does not say which architectures its image runs"
+        fix = "list them in `image.supports.architectures`"
+        yield Finding("arch-not-supported", "unknown", message, fix)
 
 
-def architecture(ctx: CheckContext) -> Iterator[Finding]:
-    kind, model = "arch-not-supported", ctx.model
-    runs = ctx.launch.recipe.image.supports.architectures
-    if not runs:
-        # The list is for an image that a recipe builds or patches for certain models.
-        if ctx.work.is_modelled and not ctx.launch.recipe.image.as_is:
-            message = "the recipe does not say which architectures its image runs"
-            yield Finding(kind, "unknown", message, "list them in `image.supports.architectures`")
-    elif model is None or not model.architectures:
-        yield Finding(kind, "unknown", "the model's architecture is not known")
-    elif supported := [name for name in model.architectures if name in runs]:
-        yield Finding(kind, "ok", f"the image runs {supported[0]}")
-    else:
-        yield Finding(
-            kind,
-            "error",
-            f"the model is {listed(model.architectures)}, and the image runs {listed(runs, 'and')}",
-            "use another image or patch this one, then add it to `image.supports.architectures`",
+def advised_context(ctx: CheckContext) -> Iterator[Finding]:
+    work, advised = ctx.work, ctx.work.advised_context
+    if advised and work.context and work.context > advised:
+        message = (
+            f"the context is {work.context:,} tokens, and past {advised:,} this image's attention "
+            "mask may exhaust the memory"
         )
+        yield Finding("context-too-long", "warn", message, work.context_setting(advised))
 
 
 def context(ctx: CheckContext) -> Iterator[Finding]:
@@ -112,4 +93,4 @@ def context(ctx: CheckContext) -> Iterator[Finding]:
         yield work.context_fault(longest)
 
 
-RULES = (heads, quantization_blocks, dtype, architecture, context)
+RULES = (heads, quantization_blocks, support, context, advised_context)

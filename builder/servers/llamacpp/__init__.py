@@ -1,5 +1,6 @@
 """llama.cpp's llama-server, which serves one GGUF model."""
 
+import re
 from pathlib import Path
 
 from builder.errors import InputError
@@ -14,9 +15,13 @@ _RESERVED = {
 _WITH_FIRST_FILE = (
     "sh",
     "-c",
-    'for f in "$0"/*.gguf "$0"/*/*.gguf; do case ${f##*/} in *mmproj*) continue;; esac; '
+    'for f in "$0"/*.gguf "$0"/*/*.gguf; do case ${f##*/} in '
+    "*mmproj*|*imatrix*|mtp-*|eagle3-*|dflash-*|dspark-*) continue;; esac; "
     '[ -f "$f" ] && exec "$@" --model "$f"; done; echo "error: no .gguf file in $0" >&2; exit 1',
 )
+# The worker's program was renamed in 2026.
+_WITH_EITHER_NAME = ("sh", "-c", 'p=$(command -v "$0") || p=$1; shift; exec "$p" "$@"')
+_TENSOR_MODE_SINCE = 9222  # the oldest build that is known to have it
 # llama-server tries each worker once, and nodes start in any order.
 _WAIT_FOR_WORKERS = (
     "bash",
@@ -34,7 +39,8 @@ def _start(serving: Serving) -> Start:
     folder = "/app/" if is_official else ""
     if serving.rank > 0:
         address = {"host": serving.nodes[serving.rank].address, "port": str(_RPC_PORT)}
-        return Start((f"{folder}rpc-server", *flags(address)))
+        names = (f"{folder}ggml-rpc-server", f"{folder}rpc-server")
+        return Start((*_WITH_EITHER_NAME, *names, *flags(address)))
     workers = ",".join(f"{node.address}:{_RPC_PORT}" for node in serving.nodes[1:])
     model = serving.model_path or ""
     is_file = model.lower().endswith(".gguf")
@@ -63,11 +69,14 @@ def _split_mode(serving: Serving) -> str | None:
     serve = serving.recipe.serve
     if serve.tensor_parallel > 1 and serve.pipeline_parallel > 1:
         raise InputError(
-            "llama.cpp splits a model by rows or by layers, not by both",
+            "llama.cpp splits a model by tensors or by layers, not by both",
             where=serving.recipe.where("serve.tensor_parallel"),
             fix="put all the devices in 'serve.pipeline_parallel'",
         )
-    return "row" if serve.tensor_parallel > 1 else None
+    if serve.tensor_parallel == 1:
+        return None
+    build = re.search(r"[-:]b([0-9]{4,6})\b", serving.recipe.image.base)
+    return "row" if build and int(build[1]) < _TENSOR_MODE_SINCE else "tensor"
 
 
 def _context(serving: Serving) -> dict[str, str]:

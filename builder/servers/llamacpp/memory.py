@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from builder.check.architecture.parts import Attention, Layer
 from builder.check.arguments import Arguments, read_arguments
 from builder.check.config import Config
+from builder.check.context import CheckContext
 from builder.check.findings import Finding
 from builder.check.shape import Shape, describe
 from builder.check.sizes import (
@@ -35,6 +36,11 @@ _ALIASES = {
     "nkvo": "no-kv-offload", "ot": "override-tensor", "ts": "tensor-split", "sm": "split-mode",
     "md": "model-draft", "spec-draft-model": "model-draft",
 }  # fmt: skip
+_NO_TENSOR_MODE = (
+    "bitnet", "deepseekv2", "falconh1", "gemma3n", "glmdsa", "granitemoehybrid", "grok", "jamba",
+    "kimilinear", "lfm2moe", "mamba", "mamba2", "minicpm3", "minimaxm2", "mistral4", "mpt",
+    "nemotronh", "olmo2", "olmoe", "plamo2", "t5",
+)  # fmt: skip
 # Bytes for a cached value, with its share of the block's scale.
 _CACHE_TYPES = {"f32": 4, "q8_0": 34 / 32, "q5_1": 24 / 32, "q5_0": 22 / 32, "q4_1": 20 / 32,
                 "q4_0": 18 / 32, "iq4_nl": 18 / 32}  # fmt: skip
@@ -43,12 +49,14 @@ _CACHE_TYPES = {"f32": 4, "q8_0": 34 / 32, "q5_1": 24 / 32, "q5_0": 22 / 32, "q4
 class LlamaWorkload(Workload, frozen=True, kw_only=True):
     is_modelled: ClassVar[bool] = True
     splits_layers: ClassVar[bool] = True
+    is_one_process: ClassVar[bool] = True
     context_flag: ClassVar[str] = "ctx-size"
 
     cache_width: float  # 0: the cache stays on the host
     slots: int
     micro_batch: int
     uses_windows: bool
+    splits_tensors: bool
     device_layers: int  # the last so many, where the output head counts as one
     host_experts: int  # the first so many layers leave their experts on the host
 
@@ -86,6 +94,14 @@ class LlamaWorkload(Workload, frozen=True, kw_only=True):
         if left := weight_bytes(shape, self.width) - weight_bytes(placed, self.width):
             yield HostDemand("some weights stay on the host", 0, left, "put more on the devices")
 
+    def findings(self, ctx: CheckContext) -> Iterator[Finding]:
+        """Only a warning, since newer builds split more architectures."""
+        family = self.model.family if self.model else ""
+        if self.splits_tensors and family in _NO_TENSOR_MODE:
+            message = f"llama.cpp's tensor mode may not take the architecture '{family}'"
+            fix = "put the devices in 'serve.pipeline_parallel'"
+            yield Finding("bad-argument", "warn", message, fix)
+
     def context_fault(self, longest: int) -> Finding:
         """It starts all the same, and holds each slot to the model's length."""
         return replace(super().context_fault(longest), level="warn")
@@ -119,6 +135,7 @@ def read_workload(launch: Launch, config: Config | None) -> Workload:
         slots=args.count("parallel") or _SLOTS,
         micro_batch=args.count("ubatch-size") or _MICRO_BATCH,
         uses_windows=not args.switch("swa-full"),
+        splits_tensors=args.word("split-mode") == "tensor",
         device_layers=_EVERY_LAYER,
         host_experts=0,
     )
@@ -129,7 +146,7 @@ def _with_placement(work: LlamaWorkload, args: Arguments, launch: Launch) -> Lla
     """It moves layers to the host by itself only if the user has placed nothing."""
     layers = args.word("n-gpu-layers")
     experts = _EVERY_LAYER if args.switch("cpu-moe") else int(args.amount("n-cpu-moe", 0))
-    is_spread = args.word("tensor-split") or args.word("split-mode") == "row"
+    is_spread = args.word("tensor-split") or args.word("split-mode") in ("row", "tensor")
     is_placed = layers not in ("", "auto", "-1") or experts or (is_spread and work.split.ranks > 1)
     flags = ("override-tensor", "n-cpu-ffn", *(() if len(launch.plans) > 1 else ("rpc",)))
     unsized = next(filter(args.word, flags), "")

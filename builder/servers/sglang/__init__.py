@@ -117,7 +117,11 @@ SGLANG = Server(
         pipeline_flags=("--pp-size", "--pipeline-parallel-size"),
         reads_key_variable=False,
     ),
-    flag_names={"context": "context-length", "data_parallel": "dp-size"},
+    flag_names={
+        "context": "context-length",
+        "data_parallel": "dp-size",
+        "memory_share": "mem-fraction-static",
+    },
     replicas=_replicas,
     embedding_args={"is-embedding": True},
 )

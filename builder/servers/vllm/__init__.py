@@ -123,7 +123,11 @@ VLLM = Server(
         pipeline_flags=("--pipeline-parallel-size", "-pp"),
     ),
     takes_exact_degree=True,
-    flag_names={"context": "max-model-len", "data_parallel": "data-parallel-size"},
+    flag_names={
+        "context": "max-model-len",
+        "data_parallel": "data-parallel-size",
+        "memory_share": "gpu-memory-utilization",
+    },
     replicas=_replicas,
     embedding_args={"runner": "pooling"},
     workload="builder.servers.vllm.memory:read_workload",

@@ -6,6 +6,7 @@ from builder.launch.plan import Launch
 from builder.recipe.values import Mount, Selection
 from builder.targets.ascend import detect
 from builder.targets.base import Attachment, Clues, Placement, Scheduling, Target
+from builder.targets.hardware import Hardware
 
 _DRIVER_PATHS = (
     "/usr/local/dcmi",
@@ -19,20 +20,32 @@ _CHIP_ADDRESSES = "/etc/hccn.conf"
 _WITH_CANN = (
     "/bin/bash",
     "-c",
-    'c=("$@"); set --; for f in /usr/local/Ascend/{ascend-toolkit,nnal/atb}/set_env.sh; '
+    'c=("$@"); set --; for f in /usr/local/Ascend/'
+    "{ascend-toolkit,cann-*/share/info/ascendnpu-ir/bin,nnal/atb}/set_env.sh; "
     'do [ ! -f "$f" ] || source "$f"; done; exec "${c[@]}"',
     "cann",
 )
 
 
+def _shared_nodes(hardware: Hardware) -> tuple[str, ...]:
+    """A 950 has other nodes than the chips before it, and Docker refuses one that is missing."""
+    if not hardware.profile.product.removeprefix("Ascend").startswith("950"):
+        return detect.SHARED_NODES
+    manager, _, channel = detect.SHARED_NODES
+    if not hardware.detected:
+        return (manager, channel, *detect.NODES_OF_A_950)
+    nodes = (*detect.SHARED_NODES, *detect.NODES_OF_A_950)
+    return tuple(n for n in nodes if n in (manager, channel) or n in hardware.device_nodes)
+
+
 def _attach(placement: Placement) -> Attachment:
     hardware, node = placement.hardware, placement.node
-    nodes = (*(f"/dev/davinci{chip}" for chip in placement.ids), *detect.SHARED_NODES)
+    nodes = (*(f"/dev/davinci{chip}" for chip in placement.ids), *_shared_nodes(hardware))
     paths = (*_DRIVER_PATHS, _CHIP_ADDRESSES) if placement.is_clustered else _DRIVER_PATHS
     # The runtime numbers the chips that it can open from 0, and a privileged container opens all.
     seen = set(placement.ids)
     if placement.recipe.container.privileged:
-        seen.update(hardware.device_ids or range(hardware.count))
+        seen.update(hardware.ids)
     logical = (sorted(seen).index(chip) for chip in placement.ids)
     env = {"ASCEND_RT_VISIBLE_DEVICES": ",".join(map(str, logical))}
     if node and node.interface:
@@ -69,7 +82,7 @@ ASCEND = Target(
     explain_absence=detect.explain_absence,
     recognise=_recognise,
     checks="builder.targets.ascend.checks:CHECKS",
-    device_globs=("davinci*", "devmm_svm", "hisi_hdc"),
+    device_globs=("davinci*", "devmm_svm", "hisi_hdc", "ummu", "uburma"),
     driver_node="/dev/davinci",
     kubernetes=_kubernetes,
 )

@@ -9,6 +9,8 @@ from builder.targets.probe import Probe, assemble, profile_name
 from builder.targets.profiles import Profile, profiles_for
 
 SHARED_NODES = ("/dev/davinci_manager", "/dev/devmm_svm", "/dev/hisi_hdc")
+NODES_OF_A_950 = ("/dev/ummu", "/dev/uburma")
+_IDLE_MIB = 4096  # the driver keeps about 3 GiB of a chip that runs nothing
 _HUAWEI = "0x19e5"  # also the vendor of its servers' bridges and network cards
 # A chip has two rows. The first has the card's id and name, and the second a bus address.
 _CHIP = re.compile(
@@ -29,7 +31,7 @@ def detect(probe: Probe) -> Hardware | None:
     devices = [_device(chip, *rows.get(chip, ("", ""))) for chip in ids]
     installed = probe.read("/usr/local/Ascend/driver/version.info")
     version = re.search(r"\bVersion[=:] *(\S+)", f"{installed}\n{table}")
-    nodes = (*(f"/dev/davinci{chip}" for chip in ids), *SHARED_NODES)
+    nodes = (*(f"/dev/davinci{chip}" for chip in ids), *SHARED_NODES, *NODES_OF_A_950)
     return replace(assemble(probe, devices, nodes), driver_version=version[1] if version else None)
 
 
@@ -51,4 +53,5 @@ def _device(chip: int, product: str, usage: str) -> Device:
     name = profile_name(f"ascend {product.removeprefix('Ascend')}")
     unlisted = Profile(name, "ascend", product=product, bfloat16=has_bfloat16)
     profile = next((each for each in profiles_for("ascend") if each.product == product), unlisted)
-    return Device(chip, replace(profile, memory_mib=total or profile.memory_mib), used)
+    profile = replace(profile, memory_mib=total or profile.memory_mib)
+    return Device(chip, profile, used, idle_mib=_IDLE_MIB)

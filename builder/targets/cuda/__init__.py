@@ -22,15 +22,21 @@ _WITH_THE_PODS_CARDS = (
 
 def _attach(placement: Placement) -> Attachment:
     env = {}
+    slices = {each.id: each.slice for each in placement.hardware.devices if each.slice}
+    selection: Selection | tuple[int | str, ...] = placement.selection
+    if not slices.keys().isdisjoint(placement.ids):
+        selection = tuple(slices[n].name if n in slices else n for n in placement.ids)
     is_privileged = placement.recipe.container.privileged
     if is_privileged and placement.in_pod:
         env["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"
-    elif is_privileged and placement.selection != "all":
+    elif is_privileged and selection != "all":
         # A privileged container sees every card, whichever ones the engine attached.
         env["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"
-        env["CUDA_VISIBLE_DEVICES"] = ",".join(map(str, placement.ids))
+        env["CUDA_VISIBLE_DEVICES"] = ",".join(
+            slices[n].uuid if n in slices else str(n) for n in placement.ids
+        )
     return Attachment(
-        gpus=Gpus(placement.selection, placement.hardware.cdi, driver="nvidia", cdi_kind=_KIND),
+        gpus=Gpus(selection, placement.hardware.cdi, driver="nvidia", cdi_kind=_KIND),
         devices=placement.infiniband(),
         env=env,
         wrapper=_WITH_THE_PODS_CARDS if is_privileged and placement.in_pod else (),

@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from builder.check.arguments import is_on
 from builder.check.context import CheckContext, TargetChecks
 from builder.check.findings import Finding, Level
 from builder.targets.cuda.detect import has_container_hook
+from builder.targets.hardware import Hardware
 from builder.targets.images import images_for, known_image
 from builder.targets.probe import version_numbers
 
@@ -15,6 +17,8 @@ from builder.targets.probe import version_numbers
 _DRIVERS = json.loads(Path(__file__).with_name("drivers.json").read_bytes())
 _KIND = "driver-too-old"
 _BLACKWELL, _BLACKWELL_CUDA, _OLDEST_IN_CUDA_13 = 10.0, (12, 8), 7.5
+_STRICT_BASES_SINCE = (12, 6)
+_BUILT_ON_NVIDIAS_BASE = re.compile(r"(docker\.io/|nvcr\.io/)?nvidia/cuda:")
 _INSTALL_TOOLKIT = (
     "install nvidia-container-toolkit, run `sudo nvidia-ctk runtime configure --runtime=docker`, "
     "and restart Docker"
@@ -25,7 +29,7 @@ def _cuda_release(ctx: CheckContext) -> tuple[int, ...]:
     """What the recipe states, else what imgkit knows of its base, else a tag such as -cu129."""
     image = ctx.launch.recipe.image
     known = known_image("cuda", image.base)
-    in_tag = re.search(r"[-_:]cu(?:da)?[-_]?(1[1-9])\.?([0-9])(?![0-9])", image.base)
+    in_tag = re.search(r"[-_:/]cu(?:da)?[-_:]?(1[1-9])\.?([0-9])(?![0-9])", image.base)
     named = (
         image.supports.cuda or (known and known.toolkit) or (in_tag and ".".join(in_tag.groups()))
     )
@@ -38,14 +42,23 @@ def _against_known_image(ctx: CheckContext, driver: str) -> Finding:
     known = known_image("cuda", recipe.image.base)
     if known is None or recipe.image.supports.cuda:
         return _against_cuda(ctx, driver)
-    if known.runs_under(driver):
+    hardware = Hardware(ctx.profile, 1, driver_version=driver)
+    needed = known.needed_driver(hardware)
+    if needed is None:
         return Finding(_KIND, "ok", f"driver {driver} runs CUDA {known.toolkit}")
-    message = f"the image needs driver {known.driver} or later, and this host has {driver}"
+    message = f"the image needs driver {needed} on {ctx.profile.name}, and this host has {driver}"
     images = (each for each in images_for("cuda") if each.server == known.server)
-    older = next((f"--base {each.base}, or " for each in images if each.runs_under(driver)), "")
-    env = ctx.launch.environment(ctx.plan)
-    forward = any(name.endswith("ENABLE_CUDA_COMPATIBILITY") and env[name] == "1" for name in env)
-    return Finding(_KIND, "warn" if forward else "error", message, f"{older}upgrade the driver")
+    usable = (each for each in images if not each.needed_driver(hardware))
+    older = next((f"--base {each.base}, or " for each in usable), "")
+    return Finding(_KIND, _level_of_old_driver(ctx), message, f"{older}upgrade the driver")
+
+
+def _level_of_old_driver(ctx: CheckContext) -> Level:
+    """The user may turn the toolkit's test off, or ask for libraries that a GeForce cannot use."""
+    on = [name for name, value in ctx.launch.environment(ctx.plan).items() if is_on(value)]
+    is_forward = any(name.endswith("ENABLE_CUDA_COMPATIBILITY") for name in on)
+    may_start = "NVIDIA_DISABLE_REQUIRE" in on or (is_forward and not ctx.profile.is_consumer)
+    return "warn" if may_start else "error"
 
 
 def _architecture(ctx: CheckContext) -> Iterator[Finding]:
@@ -94,6 +107,12 @@ def _against_cuda(ctx: CheckContext, driver: str) -> Finding:
         return Finding(_KIND, "ok", f"driver {driver} runs CUDA {cuda}")
     if matching is None:
         return Finding(_KIND, "unknown", f"the driver that CUDA {cuda} needs is not listed")
+    is_older_branch = version_numbers(driver)[0] < version_numbers(matching)[0]
+    # Bases before CUDA 12.6 let a GeForce start on some older branches.
+    is_refused = is_older_branch and ctx.profile.is_consumer and declared >= _STRICT_BASES_SINCE
+    if is_refused and _BUILT_ON_NVIDIAS_BASE.match(ctx.launch.recipe.image.base):
+        message = f"CUDA {cuda} needs driver {matching} on a GeForce, and this host has {driver}"
+        return Finding(_KIND, _level_of_old_driver(ctx), message, fix)
     message = (
         f"CUDA {cuda} comes with driver {matching}; on {driver} it runs with fewer features, "
         "and on GeForce cards it may not start"
@@ -126,6 +145,13 @@ def _runtime(ctx: CheckContext) -> Iterator[Finding]:
         yield Finding(kind, "error", message, _INSTALL_TOOLKIT)
 
 
+def _slices(ctx: CheckContext) -> Iterator[Finding]:
+    if ctx.ranks > 1 and any(device.slice for device in ctx.devices):
+        message = "the model is split over MIG slices, and NCCL cannot join those"
+        level: Level = "error" if ctx.work.has_tensor_parallel else "warn"
+        yield Finding("device-missing", level, message, "use whole cards, or one larger slice")
+
+
 def _quantised_for_cards(ctx: CheckContext) -> Iterator[Finding]:
     """AIAK's tool names its result N-gpu, for the number of cards that it is split over."""
     kind, weights, degree = "weights-mismatch", ctx.plan.weights, ctx.work.split.tensor
@@ -147,6 +173,6 @@ def _quantised_for_cards(ctx: CheckContext) -> Iterator[Finding]:
 
 CHECKS = TargetChecks(
     kinds=("cuda-arch-mismatch", "weights-mismatch"),
-    rules=(_runtime, _architecture, _quantised_for_cards),
+    rules=(_runtime, _architecture, _slices, _quantised_for_cards),
     driver=_against_known_image,
 )

@@ -4,19 +4,30 @@ import re
 
 from msgspec.structs import replace
 
-from builder.targets.hardware import Device, Hardware
+from builder.targets.hardware import Device, Hardware, Slice
 from builder.targets.probe import Probe, ToolOutput, assemble, profile_name, to_int
 from builder.targets.profiles import Profile, profiles_for
 
 _PROC = "/proc/driver/nvidia"
 _TOOL_DIRS = ("/usr/bin", "/usr/local/bin", "/usr/lib/wsl/lib")
-_FIELDS = ("index", "name", "memory.total", "memory.used", "driver_version", "compute_cap")
+_NEWER_FIELDS = ("compute_cap", "mig.mode.current")  # an older driver may not know these
+_FIELDS = ("index", "name", "memory.total", "memory.used", "driver_version", *_NEWER_FIELDS)
+_NOT_APPLICABLE = ("[N/A]", "N/A", "[Not Supported]")
+_SLICE = re.compile(r"\s+MIG +(\S*?([0-9]{1,3})gb\S*) +Device +([0-9]{1,2}): \(UUID: ([\w/-]+)\)")
+_MIB_IN_A_SLICES_GB = 920  # its name rounds up: 1g.12gb has 11,008 MiB
+_SYSTEMS_SHARE = 0.15  # of the memory that a card shares with an idle host
+
+Row = dict[str, str]
 
 
 def detect(probe: Probe) -> Hardware | None:
-    output = _nvidia_smi(probe)
     # Where nvidia-smi is installed and fails, containers cannot use the cards either.
-    devices, driver = _from_smi(output.stdout) if output else _from_proc(probe)
+    if answer := _nvidia_smi(probe):
+        rows = answer[1]
+        devices = _with_slices(probe, rows)
+        driver = _version(rows[0]["driver_version"]) if rows else None
+    else:
+        devices, driver = _from_proc(probe)
     if not devices:
         return None
     cdi = not has_container_hook(probe) and _has_cdi_spec(probe)
@@ -24,7 +35,12 @@ def detect(probe: Probe) -> Hardware | None:
 
 
 def explain_absence(probe: Probe) -> tuple[str, str]:
-    output = _nvidia_smi(probe)
+    output, rows = _nvidia_smi(probe) or (None, [])
+    if rows:
+        return (
+            "the cards are in MIG mode, and have no slices",
+            "make one with `sudo nvidia-smi mig -cgi PROFILE -C`, or turn MIG off",
+        )
     if output and (complaint := (output.stdout + output.stderr).strip()):
         stale = "mismatch" in complaint
         return (
@@ -57,31 +73,63 @@ def _has_cdi_spec(probe: Probe) -> bool:
     )
 
 
-def _nvidia_smi(probe: Probe) -> ToolOutput | None:
-    def query(fields: tuple[str, ...]) -> ToolOutput | None:
-        argv = ["nvidia-smi", f"--query-gpu={','.join(fields)}", "--format=csv,noheader,nounits"]
-        return probe.run(argv, _TOOL_DIRS)
+def _nvidia_smi(
+    probe: Probe, fields: tuple[str, ...] = _FIELDS
+) -> tuple[ToolOutput, list[Row]] | None:
+    """What the tool printed, and a row for each card. None if it is not installed."""
+    argv = ["nvidia-smi", f"--query-gpu={','.join(fields)}", "--format=csv,noheader,nounits"]
+    output = probe.run(argv, _TOOL_DIRS)
+    if output is None:
+        return None
+    complaint = "" if output.ok else output.stdout + output.stderr
+    known = tuple(each for each in fields if each not in _NEWER_FIELDS or each not in complaint)
+    if known != fields:
+        return _nvidia_smi(probe, known)
+    lines = (map(str.strip, line.split(",")) for line in output.stdout.splitlines())
+    rows = (dict(zip(fields, cells, strict=False)) for cells in lines)
+    # Other lines are warnings, or cards that fell off the bus.
+    return output, [r for r in rows if to_int(r["index"]) is not None and "driver_version" in r]
 
-    output = query(_FIELDS)
-    if output and not output.ok and "compute_cap" in output.stdout + output.stderr:
-        return query(_FIELDS[:-1])  # older drivers do not know the field
-    return output
+
+def _card(probe: Probe, row: Row) -> Device:
+    capability = re.fullmatch(r"[0-9]+\.[0-9]", row.get("compute_cap", ""))
+    index, memory_mib = to_int(row["index"]) or 0, to_int(row["memory.total"])
+    profile = _profile(row["name"], memory_mib, float(capability[0]) if capability else None)
+    if profile.memory_mib or row["memory.total"] not in _NOT_APPLICABLE:
+        return Device(index, profile, to_int(row["memory.used"]))
+    total, available = probe.meminfo_mib("MemTotal"), probe.meminfo_mib("MemAvailable")
+    return Device(
+        index,
+        replace(profile, memory_mib=total, shares_host_memory=True),
+        used_mib=total - available if total and available else None,
+        idle_mib=int((total or 0) * _SYSTEMS_SHARE),
+    )
 
 
-def _from_smi(text: str) -> tuple[list[Device], str | None]:
-    devices, driver = [], None
-    for line in text.splitlines():
-        row = dict(zip(_FIELDS, (cell.strip() for cell in line.split(",")), strict=False))
-        index = to_int(row["index"])
-        if index is None or "driver_version" not in row:
-            continue  # a warning, or a card that fell off the bus
-        capability = re.fullmatch(r"[0-9]+\.[0-9]", row.get("compute_cap", ""))
-        profile = _profile(
-            row["name"], to_int(row["memory.total"]), float(capability[0]) if capability else None
-        )
-        devices.append(Device(index, profile, to_int(row["memory.used"])))
-        driver = driver or _version(row["driver_version"])
-    return devices, driver
+def _with_slices(probe: Probe, rows: list[Row]) -> list[Device]:
+    """A card in MIG mode runs nothing itself. Its slices are numbered after the last card."""
+    cards = [_card(probe, row) for row in rows]
+    modes = {card.id: row.get("mig.mode.current") for card, row in zip(cards, rows, strict=True)}
+    if all(mode in ("Disabled", *_NOT_APPLICABLE) for mode in modes.values()):
+        return cards
+    output = probe.run(["nvidia-smi", "-L"], _TOOL_DIRS)
+    slices: list[Device] = []
+    card = None
+    for line in output.stdout.splitlines() if output else ():
+        if heading := re.match(r"GPU ([0-9]{1,4}):", line):
+            card = next((each for each in cards if each.id == int(heading[1])), None)
+        elif card and (found := _SLICE.match(line)):
+            size, gigabytes, number, uuid = found.groups()
+            profile = replace(
+                card.profile,
+                name=profile_name(f"{card.profile.name} {size}"),
+                memory_mib=int(gigabytes) * _MIB_IN_A_SLICES_GB,
+                shares_host_memory=False,
+            )
+            place = Slice(f"{card.id}:{number}", uuid)
+            slices.append(Device(max(modes) + 1 + len(slices), profile, slice=place))
+            modes[card.id] = "Enabled"
+    return [*(card for card in cards if modes[card.id] != "Enabled"), *slices]
 
 
 def _from_proc(probe: Probe) -> tuple[list[Device], str | None]:
@@ -117,4 +165,5 @@ def _profile(product: str, memory_mib: int | None, capability: float | None) -> 
         product=product,
         capability=capability,
         bfloat16=None if capability is None else capability >= 8.0,
+        is_consumer=re.search("GeForce|TITAN", product) is not None,
     )

@@ -7,6 +7,7 @@ from builder.launch.plan import Launch
 from builder.recipe.values import Mount, Selection
 from builder.targets.base import Attachment, Clues, Placement, Scheduling, Target
 from builder.targets.neuron import detect
+from builder.targets.probe import version_numbers
 
 # Entries are keyed by graph and compiler version, so every recipe can share the volume.
 _COMPILE_CACHE = Mount("imgkit-neuron-cache", "/var/tmp/neuron-compile-cache")
@@ -38,9 +39,16 @@ def _cores(placement: Placement, chips: range) -> dict[str, str]:
     if placement.recipe.container.privileged:
         # It sees every chip of the host, so a count would not hold it to the chosen ones.
         first = chips[0] * per_chip
+        if _has_own_variable(placement.recipe.image.base):
+            return {"NEURON_VISIBLE_DEVICES": ",".join(map(str, range(first, first + count)))}
         span = f"{first}-{first + count - 1}" if count > 1 else str(first)
         return {"NEURON_RT_VISIBLE_CORES": span}
     return {"NEURON_RT_NUM_CORES": str(count)}
+
+
+def _has_own_variable(base: str) -> bool:
+    """From 0.24, the plugin in AWS's vLLM images refuses NEURON_RT_VISIBLE_CORES."""
+    return (0, 24) <= version_numbers(base.partition("-neuronx:")[2]) < (1,)
 
 
 def _kubernetes(launch: Launch) -> Scheduling:

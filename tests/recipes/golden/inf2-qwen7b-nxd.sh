@@ -41,4 +41,5 @@ class Guard:
   --tensor-parallel-size 2 \
   --max-num-seqs 8 \
   --max-model-len 4096 \
-  --no-enable-prefix-caching
+  --no-enable-prefix-caching \
+  --num-gpu-blocks-override 8

@@ -75,7 +75,12 @@ class VllmWorkload(PooledWorkload, frozen=True, kw_only=True):
     cache_size: CacheSize | None
     cache_type: CacheType | None
     latent_cache: bool
+    attention_backend: str
     swap: int  # bytes of host memory for each rank
+
+    @property
+    def refuses_float16(self) -> bool:
+        return bool(self.model and releases.refuses_float16(self.version, self.model.family))
 
     def _loaded(self, shape: Shape, profile: Profile) -> int:
         """The weights as they lie on the card, with the tables that it computes beside them."""
@@ -281,8 +286,14 @@ class VllmWorkload(PooledWorkload, frozen=True, kw_only=True):
 
     def needed_args(self, shape: Shape, profile: Profile) -> Iterator[NeededArg]:
         yield from self._fewer_sequences(shape, profile)
+        yield from self._backend_for_mla()
         if self.reserves_budget and self.version >= releases.V1_ENGINE:
             yield from self.whole_experts(shape, "enable-expert-parallel", True)
+
+    def _backend_for_mla(self) -> Iterator[NeededArg]:
+        is_latent = self.latent_cache and self.model and self.model.has_latent_attention
+        if is_latent and self.attention_backend == "triton_attn":
+            yield NeededArg("attention-backend", False, "TRITON_ATTN cannot run a model with MLA")
 
     def _fewer_sequences(self, shape: Shape, profile: Profile) -> Iterator[NeededArg]:
         blocks = self._state_blocks(shape, profile)
@@ -293,6 +304,8 @@ class VllmWorkload(PooledWorkload, frozen=True, kw_only=True):
 
     def findings(self, ctx: CheckContext) -> Iterator[Finding]:
         shape, profile = self.model and self.model.shape, ctx.profile
+        for needed in self._backend_for_mla():
+            yield Finding("bad-argument", "warn", needed.reason, self.setting(needed.name, "false"))
         if not (shape and self.can_size and (blocks := self._state_blocks(shape, profile))):
             return
         sequences = self._batch(profile, self.context or shape.positions)[1]

@@ -8,6 +8,7 @@ BATCH_BY_MEMORY = (0, 8, 3)  # before, every card measured 1,024 sequences
 CHECKS_WINDOWS = (0, 8, 3)  # in the test of its cache, though not yet in the cache itself
 SMALL_BATCH_ON_A100 = (0, 9)
 KNOWS_WINDOWS = (0, 9, 1)
+REFUSES_FLOAT16 = (0, 9, 1)
 SKIPS_UNUSED_TOWER = (0, 10, 1)
 NO_V0_ENGINE = (0, 11)
 HIP_TILES_BY_CARD = (0, 11, 1)  # for gpt-oss
@@ -46,6 +47,11 @@ _SECOND_RUNNER = {
     **dict.fromkeys(("llama", "mistral"), (0, 23)),
     **dict.fromkeys(("deepseekv2", "qwen2moe", "granitemoe"), (0, 24)),
 }
+
+
+def refuses_float16(version: tuple[int, ...], family: str) -> bool:
+    """These models' numbers overflow in it."""
+    return version >= REFUSES_FLOAT16 and family in ("gemma2", "gemma3", "glm4")
 
 
 def has_second_runner(version: tuple[int, ...], family: str, *, is_dense: bool) -> bool:

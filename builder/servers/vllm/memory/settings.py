@@ -26,6 +26,7 @@ from builder.servers.vllm.memory.releases import (
     NEWEST,
     NO_SWAP,
     SHARES_INDEXER,
+    refuses_float16,
 )
 from builder.servers.vllm.memory.vision import read_media
 from builder.targets import find_target
@@ -52,8 +53,13 @@ def read_settings(
     if model and _drafts_with_one_layer(draft):
         model = _with_draft_layer(model)
     stored = model.dtype if model else None
+    if stored and model and refuses_float16(version, model.family):
+        stored = "bfloat16"  # which it takes by itself, in place of either other type
     context, quantization = args.count("max-model-len"), args.quantization(model)
     cache_size = _cache_size(args)
+    is_compiled = not kind.reserves_budget
+    if is_compiled and args.switch("enable-prefix-caching") is False:
+        cache_size = None  # each sequence then has one block of the whole context
     cache_type, unknown_cache = read_cache_type(args, quantization, model.shape if model else None)
     offloads_layers = args.amount("offload-group-size", 0) > 0
     if (space := env.get("VLLM_CPU_KVCACHE_SPACE", "")).isdecimal() and not launch.hardware:
@@ -99,6 +105,7 @@ def read_settings(
         cache_size=cache_size,
         cache_type=cache_type,
         latent_cache=kind.reserves_budget and uses_mla,
+        attention_backend=args.word("attention-backend"),
         offloaded=int(args.amount("cpu-offload-gb", 0) * GIB),
         swap=int(args.amount("swap-space", 4) * GIB) if version < NO_SWAP else 0,
     )
