@@ -34,12 +34,13 @@ def start(network, ray):
     """Start ray_cluster.py as a container's first process, and return the container's name."""
     started = []
 
-    def start_node(address, *arguments, token=""):
+    def start_node(address, *arguments, token="", mode=""):
         started.append(name := f"imgkit-test-ray-{uuid.uuid4().hex[:8]}")
         docker(
             *("run", "--detach", "--name", name, "--network", network.name, "--ip", address),
             *(["--network-alias=leader"] if arguments[0] == "head" else []),
             *("-v", f"{ray_cluster.__file__}:/ray_cluster.py:ro", "-v", f"{INSIDE}:/inside:ro"),
+            *(["-e", f"RAY_AUTH_MODE={mode}"] if mode else []),
             *("-e", "RAY_gcs_rpc_server_reconnect_timeout_s=10"),  # a minute by default
             *("-e", f"RAY_AUTH_TOKEN={token}", "-v", f"{ray.folder}:/packages:ro"),
             *("-e", "PYTHONPATH=/inside/recorder:/packages", "--shm-size=1g"),
@@ -72,6 +73,15 @@ def test_on_loopback_ray_stays_there_and_takes_its_server_down_with_it(start, ne
     docker("exec", head, "python3", "-c", kill_ray, check=False)
     assert exit_status(head) == 1
     assert "imgkit: Ray stopped on 127.0.0.1" in logs(head)
+
+
+@pytest.mark.parametrize("ray", ["current"], indirect=True)
+def test_a_ray_that_has_tokens_does_not_start_without_one(start, network):
+    """imgkit sets this mode for several nodes."""
+    several = ("--address", network.head, "--gpus", 1, "--nodes", 2)
+    head = start(network.head, "head", *several, *SERVER, mode="token")
+    assert exit_status(head) == 1
+    assert "no authentication token was found" in logs(head)
 
 
 def test_a_worker_that_starts_first_finds_its_head_by_name(start, network, ray):
