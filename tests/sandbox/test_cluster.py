@@ -110,8 +110,7 @@ def test_an_exported_recipe_becomes_ready_and_answers(imgkit, cluster, vllm_reci
     secret = f"{{apiVersion: v1, kind: Secret, metadata: {{name: {vllm_recipe}}}, stringData: %s}}"
     for each in (secret % "{VLLM_API_KEY: ''}", text):
         assert cluster.kubectl("apply", "--filename=-", text=each).returncode == 0
-    ended = f"kubectl logs deployment/{vllm_recipe} | grep 'other hosts can reach'"
-    cluster.wait_for(cluster.inside("sh", "-c", ended))
+    cluster.wait_for(cluster.inside("grep", "-r", "other hosts can reach", "/var/log/pods"))
     cluster.kubectl("apply", "--filename=-", text=secret % "{VLLM_API_KEY: its-key}")
     cluster.kubectl("delete", "pods", "--all", "--now")
     ready = cluster.kubectl("rollout", "status", f"deployment/{vllm_recipe}", "--timeout=150s")
