@@ -19,7 +19,7 @@ from builder.cli.options import (
     pass_workspace,
 )
 from builder.documents import format_size
-from builder.launch.plan import LaunchOptions
+from builder.launch.plan import DEFAULT_BIND, LaunchOptions
 from builder.workspace import Workspace
 
 _EXAMPLES = """\b
@@ -91,7 +91,12 @@ def bundle(
         [workspace.recipe(reference, overrides) for reference in references],
         output,
         options=LaunchOptions(
-            bind, port, chosen, hardware, tuple(map(parse_node, nodes)), no_key=no_key
+            bind or DEFAULT_BIND,
+            port,
+            chosen,
+            hardware,
+            tuple(map(parse_node, nodes)),
+            no_key=no_key,
         ),
         force=force,
         wheels=wheels,

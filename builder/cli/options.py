@@ -9,7 +9,7 @@ import click
 
 from builder.cli.console import Console
 from builder.errors import ImgkitError, InputError
-from builder.launch.plan import LOOPBACK, LaunchOptions
+from builder.launch.plan import DEFAULT_BIND, LOOPBACK, LaunchOptions
 from builder.project import is_path
 from builder.recipe.values import SELECTION_HINT, Selection, parse_selection
 from builder.workspace import Workspace
@@ -162,7 +162,9 @@ def _parse_launch_flags(
 
     _refuse_stray_words(args)
     chosen = parse_devices(devices)
-    address = None if bind is None else LOOPBACK if bind == "localhost" else _ip_address(bind)
+    address = (
+        DEFAULT_BIND if bind is None else LOOPBACK if bind == "localhost" else _ip_address(bind)
+    )
     if name is not None and (is_path(name) or not re.fullmatch(r"\w[\w.-]{0,99}", name)):
         raise InputError(
             f"'{name}' cannot name a copy",

@@ -24,7 +24,7 @@ def plan_ports(
     """The server's own port, and the others that are published."""
     can_publish = network not in ("host", "none")
     published = [
-        replace(each, address=_published_on(each.address, options.bind))
+        replace(each, address=_published_on(each.address, options.given_bind))
         for ports in (recipe.container.publish if can_publish else ())
         for each in ports
     ]
@@ -37,7 +37,7 @@ def plan_ports(
     if network == "host":
         bind = _listening_address(recipe, server, options)
     else:
-        bind = (own and own.address) or options.bind or LOOPBACK
+        bind = (own and own.address) or options.given_bind or LOOPBACK
     endpoint = Endpoint(
         port=host_port if network == "host" else port,
         bind=bind,
@@ -81,8 +81,8 @@ def _listening_address(recipe: Recipe, server: Server, options: LaunchOptions) -
     elif command.value(["--host"]) and command.address:
         address = command.address
     else:
-        return options.bind or LOOPBACK
-    if options.bind not in (None, address):
+        return options.given_bind or LOOPBACK
+    if options.given_bind not in (None, address):
         raise InputError(
             f"--bind cannot change a command that listens on {address} of the host's network",
             where=recipe.where("serve.command"),

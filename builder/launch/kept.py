@@ -7,7 +7,15 @@ from msgspec.structs import replace
 
 from builder.errors import InputError
 from builder.launch.instances import Instance
-from builder.launch.plan import LOOPBACK, MODEL_LABEL, URL_LABEL, Endpoint, Launch, LaunchOptions
+from builder.launch.plan import (
+    DEFAULT_BIND,
+    LOOPBACK,
+    MODEL_LABEL,
+    URL_LABEL,
+    Endpoint,
+    Launch,
+    LaunchOptions,
+)
 from builder.launch.record import recorded_options
 from builder.launch.secrets import how_to_give, secret_values
 from builder.servers import find_server
@@ -23,14 +31,17 @@ def kept_options(launch: Launch, old: Instance) -> LaunchOptions:
     is_as_written = launch.recipe.container.as_is
     if is_as_written and plan.network == "host":  # the command chooses both
         return options
-    return replace(options, bind=options.bind or before.bind, port=options.port or before.port)
+    return replace(
+        options, bind=options.given_bind or before.bind, port=options.port or before.port
+    )
 
 
 def _apparent_options(old: Instance, planned: Endpoint) -> LaunchOptions:
     """For a container with no record of them: those that would keep it where it is."""
     url = urlsplit(old.container.labels.get(URL_LABEL, ""))
+    address = url.hostname or LOOPBACK
     return LaunchOptions(
-        bind=None if url.hostname in (LOOPBACK, planned.bind) else url.hostname,
+        bind=DEFAULT_BIND if address in (LOOPBACK, planned.bind) else address,
         port=None if url.port in (*old.container.published_ports, planned.host_port) else url.port,
     )
 
@@ -38,7 +49,7 @@ def _apparent_options(old: Instance, planned: Endpoint) -> LaunchOptions:
 def describe_kept(given: LaunchOptions, kept: LaunchOptions) -> str:
     """The flags that were kept, as they are typed."""
     flags = [
-        f"--bind {kept.bind}" if kept.bind != given.bind else "",
+        f"--bind {kept.bind}" if kept.given_bind != given.given_bind else "",
         f"--port {kept.port}" if kept.port != given.port else "",
         "--no-key" if kept.no_key != given.no_key else "",
     ]

@@ -53,10 +53,17 @@ class Node(Struct, frozen=True):
     interface: str | None = None
 
 
+class _DefaultAddress(str):
+    """Reads as its address, and can be told from the same address when a user gives it."""
+
+
+DEFAULT_BIND = _DefaultAddress(LOOPBACK)
+
+
 class LaunchOptions(Struct, frozen=True):
     """The flags that `run`, `check` and `export` share."""
 
-    bind: str | None = None  # loopback, or with `replace` the address that it has
+    bind: str = DEFAULT_BIND
     port: int | Literal["auto"] | None = None  # only a live `run` looks for a free one
     devices: Selection | None = None
     hardware: str | None = None
@@ -64,6 +71,11 @@ class LaunchOptions(Struct, frozen=True):
     args: tuple[str, ...] = ()
     name: str | None = None  # for another copy of the recipe
     no_key: bool = False  # it may be open to other hosts with no key
+
+    @property
+    def given_bind(self) -> str | None:
+        """None leaves the address to the recipe, or to the server that is replaced."""
+        return None if isinstance(self.bind, _DefaultAddress) else self.bind
 
 
 class Gpus(Struct, frozen=True):

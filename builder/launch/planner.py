@@ -196,7 +196,7 @@ def _plan_node(
     serving = Serving(
         recipe=recipe,
         target=target,
-        host=(options.bind or LOOPBACK) if network == "host" else EVERY_ADDRESS,
+        host=(options.given_bind or LOOPBACK) if network == "host" else EVERY_ADDRESS,
         port=endpoint.port if endpoint else None,
         model_path=weights.model_path if weights else None,
         model_name=model_name,
@@ -277,7 +277,12 @@ def _plan_node(
     warnings = list(start.warnings)
     if container.publish and network in ("host", "none"):
         warnings.append(f"'container.publish' does nothing on the network '{network}'")
-    if endpoint and endpoint.published and options.bind not in (None, endpoint.bind) and not in_pod:
+    if (
+        endpoint
+        and endpoint.published
+        and options.given_bind not in (None, endpoint.bind)
+        and not in_pod
+    ):
         warnings.append(f"'container.publish' keeps the server on {endpoint.bind}, despite --bind")
     return plan, warnings
 

@@ -131,8 +131,8 @@ class _Run:
         workspace, launch = self._workspace, self._asked
         if old := self._old_head():
             options = kept_options(launch, old)
-            if options != launch.options:
-                self._reporter.note(f"Keeping {describe_kept(launch.options, options)}")
+            if kept := describe_kept(launch.options, options):
+                self._reporter.note(f"Keeping {kept}")
                 self._asked = workspace.launch(launch.recipe, options, [launch.hardware])
                 self._allocator = Allocator(workspace, self._asked, self._engines)
             if not launch.options.no_key:  # one that was only kept allows no key to be dropped

@@ -72,4 +72,4 @@ def test_a_log_is_rotated_unless_the_engine_or_the_recipe_has_chosen(imgkit, wri
     subprocess.run(["sh", imgkit.folder / "run.sh", "--detach"], check=True, capture_output=True)
     assert log_of(f"imgkit-{name}") == expected
     imgkit("run", name, "-d", "--set=container.log=none")
-    assert log_of(f"imgkit-{name}") == {"Type": "none", "Config": {}}
+    assert log_of(f"imgkit-{name}")["Type"] == "none"

@@ -46,7 +46,7 @@ def plan_for_pods(recipe: Recipe, image: str, site: Site, options: LaunchOptions
             f"one pod asks for {asked} devices, and waits for ever unless one node has them all: "
             "give a --node ADDRESS,devices=N for each pod"
         )
-    if options.bind not in (None, LOOPBACK, EVERY_ADDRESS):
+    if options.given_bind not in (None, LOOPBACK, EVERY_ADDRESS):
         warnings.append("--bind is left out: the Service has an address of its own")
     if options.nodes:
         warnings.append("the nodes' addresses and engines are left out: the scheduler places pods")
