@@ -50,7 +50,7 @@ def launch_plan_of(container: Container) -> LaunchPlan | None:
 def beside_the_plan(launch: Launch) -> dict[str, Any]:
     """What the record holds beside the plan: the flags that a swap keeps, and the model."""
     given = launch.options
-    options = {"port": given.port, "no_key": given.no_key}
+    options: dict[str, object] = {"port": given.port, "no_key": given.no_key}
     options |= {"bind": given.bind} if given.given_bind else {}
     return {"options": options, "model": launch.recipe.model and launch.recipe.model.source}
 
