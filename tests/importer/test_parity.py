@@ -7,6 +7,7 @@ import subprocess
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from builder import Workspace
 from builder.engine import creation
@@ -85,6 +86,7 @@ def comparable(container):
 def from_recipe(imgkit, name):
     workspace = Workspace(imgkit.folder, imgkit.environ())
     [plan] = workspace.launch(workspace.recipe(name)).plans
+    plan = replace(plan, rotates_log=False)  # imgkit's own addition, where the engine sets no limit
     container = creation.create(connect(workspace.environ), plan, detach=False)
     (imgkit.folder / "recipes" / f"{name}.yaml").unlink()
     return comparable(container)
