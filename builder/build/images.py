@@ -25,7 +25,7 @@ from builder.engine.builders import Builder, BuildLine
 from builder.engine.choosing import BuilderName as BuilderName
 from builder.engine.choosing import choose_builder
 from builder.engine.connection import Engine, connect
-from builder.engine.images import find_image, pull, remove_tag
+from builder.engine.images import find_image, pull, remove_tag, triggers
 from builder.errors import HostError, InputError, WorkError
 from builder.image_reference import Reference, parse_reference
 from builder.lock.drift import check_image, check_recipe
@@ -247,7 +247,7 @@ def _require_trigger_files(workspace: Workspace, engine: Engine, plan: BuildPlan
     sent = plan.first.dockerfile.files if plan.first else {}
     for name in (plan.base, *plan.other_bases.values()):
         image = None if str(name) == "scratch" else find_image(engine, str(name))
-        text = "\n".join(image.triggers if image else ())
+        text = "\n".join(triggers(engine, image) if image else ())
         sources = [s for each in read_instructions(text) for s in context_sources(each, text, {})]
         read = own_context(plan.recipe, workspace.project, workspace.host_paths, sources)
         if missing := sorted(read.files.keys() - sent.keys()):

@@ -16,6 +16,7 @@ from builder.reporting import Reporter
 
 IDLE_SECONDS = 600
 
+_ON_BUILD = re.compile(r"(?:/bin/sh -c #\(nop\) +)?ONBUILD (.*)")
 _PUSHED = re.compile(r"\S+: digest: (sha256:[0-9a-f]{64}) size: ")
 
 
@@ -29,7 +30,7 @@ class LocalImage(Struct, frozen=True):
     layers: tuple[str, ...]
     content: str
     tags: tuple[str, ...] = ()
-    triggers: tuple[str, ...] = ()  # its ONBUILD instructions
+    on_build: tuple[str, ...] = ()
 
 
 class ListedImage(Struct, frozen=True):
@@ -67,6 +68,13 @@ def history(engine: Engine, image_id: str) -> list[str]:
         return [str(step.get("CreatedBy") or "") for step in engine.api.history(image_id) or ()]
 
 
+def triggers(engine: Engine, image: LocalImage) -> tuple[str, ...]:
+    """Its ONBUILD instructions. Podman shows them only in the history, with those that have run."""
+    if not engine.is_podman:
+        return image.on_build
+    return tuple(found[1] for step in history(engine, image.id) if (found := _ON_BUILD.match(step)))
+
+
 def find_image(engine: Engine, name: str) -> LocalImage | None:
     with engine.calling(f"inspect {name}"):
         try:
@@ -83,7 +91,7 @@ def find_image(engine: Engine, name: str) -> LocalImage | None:
         layers=layers,
         content=content_digest(layers, config),
         tags=tuple(found.get("RepoTags") or ()),
-        triggers=tuple(config.get("OnBuild") or ()),
+        on_build=tuple(config.get("OnBuild") or ()),
     )
 
 

@@ -27,7 +27,13 @@ class Release(Struct, frozen=True):
     everything: bool = False
 
     def names_of(self, unused: Unused) -> set[str]:
-        return {each for each in self.names if unused.name in (each, os.path.realpath(each))}
+        """Podman lists an image with a host in front of the name that `build` printed."""
+        spellings = (unused.name, re.sub(r"^(docker\.io|localhost)/", "", unused.name))
+        return {
+            each
+            for each in self.names
+            if each in spellings or os.path.realpath(each) == unused.name
+        }
 
     def covers(self, candidate: Candidate) -> bool:
         if any(hold.is_certain for hold in candidate.holds):

@@ -38,7 +38,7 @@ def folder(tmp_path):
 
 def prune(imgkit, *flags):
     result = imgkit("prune", "--yes", "--json", *flags)
-    return [each["name"] for each in result.json()], result.stderr
+    return [each["name"].removeprefix("docker.io/") for each in result.json()], result.stderr
 
 
 def test_an_export_keeps_its_weights_until_they_are_released(project, folder):
