@@ -102,6 +102,7 @@ def ensure_image(
     if model := plan.recipe.model:
         note_need(workspace, parse_source(model.source).folder(workspace.site.models_dir))
     if plan.identity.pins and (options.locked or built.status == "built"):
+        plan = replace(plan, image=built.image or plan.image)
         _base(workspace, engine, plan, reporter)
         check_image(engine, plan, locked=options.locked, reporter=reporter)
     return built

@@ -50,6 +50,8 @@ def publish(
         built = Built(plan.recipe.name, plan.image, "unchanged", digest)
     else:
         built = ensure_image(workspace, plan, engine, options, reporter)
+    if built.image != plan.image:
+        raise WorkError(f"the files of '{plan.recipe.name}' changed meanwhile", fix="build again")
     for tag in tags:
         add_tag(engine, plan.image, tag)
     if not destinations:

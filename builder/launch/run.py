@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from builder.build.images import build_image
 from builder.check.findings import Finding
@@ -123,6 +123,7 @@ class _Run:
         self._workspace, self._engines = workspace, engines
         self._events, self._reporter = events, reporter
         self._allocator = Allocator(workspace, launch, engines)
+        self._images: dict[Engine, str | None] = {}
         self.launch = self._asked = launch
         self.supervisor = Supervisor(workspace, reporter, launch.recipe)
 
@@ -149,7 +150,7 @@ class _Run:
     def plan(self) -> None:
         if containers.spans_hosts(self._engines[0], self._asked.plans[0].network):
             require_key(open_on_its_network(self._asked), self._workspace.environ)
-        self.launch = self._allocator.allocate()
+        self.launch = self._allocated()
         self._events.on_plan(self.launch)
 
     def find_running(self, *, on_any_node: bool) -> list[Instance]:
@@ -184,7 +185,8 @@ class _Run:
         """Get the image onto every node, and fit the plan to what each one has."""
         workspace, launch, engines = self._workspace, self._asked, self._engines
         for engine in dict.fromkeys(engines):
-            build_image(workspace, launch.recipe, engine=engine, reporter=self._reporter)
+            built = build_image(workspace, launch.recipe, engine=engine, reporter=self._reporter)
+            self._images[engine] = built.image
         root = workspace.site.host_root
         is_planned_for_here = launch.plans[0].node is None and engines[0].is_local
         if launch.hardware and not (is_planned_for_here or launch.options.hardware):
@@ -200,8 +202,17 @@ class _Run:
         if warning := exposure(self.launch, secret_values(self.launch.plans[0], workspace.environ)):
             self._reporter.warn(warning)
 
+    def _allocated(self) -> Launch:
+        """With the images that were built, whatever has happened to their files since."""
+        launch = self._allocator.allocate()
+        plans = (
+            structs.replace(plan, image=self._images.get(engine) or plan.image)
+            for plan, engine in zip(launch.plans, self._engines, strict=True)
+        )
+        return structs.replace(launch, plans=tuple(plans))
+
     def _allocate(self) -> None:
-        before, self.launch = self.launch, self._allocator.allocate()
+        before, self.launch = self.launch, self._allocated()
         if self.launch.plans != before.plans:
             self._events.on_replan(self.launch)
 
@@ -212,11 +223,11 @@ class _Run:
             remember_engines(workspace, launch.name, urls)
         while True:
             self.supervisor.create(recorded(workspace, launch, engines), engines, detach=detach)
-            if self._allocator.allocate().plans == launch.plans:
+            if self._allocated().plans == launch.plans:
                 break
             self.supervisor.discard()  # another launch chose alike, and may give way too
             time.sleep(random.uniform(0, 0.3))
-            launch = self._allocator.allocate()
+            launch = self._allocated()
         if launch.plans != self.launch.plans:
             self._events.on_replan(launch)
         self.launch = launch

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from builder.build.images import build_image
 from builder.engine.adapting import adapt_for
 from builder.engine.client import run_client
@@ -34,7 +36,8 @@ def shell(
     try:
         instance = running_instance(workspace, reference or recipe.name)
     except WorkError:
-        build_image(workspace, recipe, reporter=reporter)
+        built = build_image(workspace, recipe, reporter=reporter)
+        plan = replace(plan, image=built.image or plan.image)
         if launch.hardware and not launch.hardware.detected:
             reporter.note(f"No {recipe.target} device is here, so the shell gets none")
             plan = without_accelerators(plan)

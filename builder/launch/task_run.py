@@ -60,7 +60,8 @@ def run_task(
     for finding in preflight(workspace, launch, engine=engine, skip=skip_checks).findings:
         if finding.level == "error" and finding.kind in _RULES:
             raise HostError(f"{finding.message} [{finding.kind}]", fix=finding.fix)
-    build_image(workspace, launch.recipe, engine=engine, reporter=reporter)
+    built = build_image(workspace, launch.recipe, engine=engine, reporter=reporter)
+    plan = replace(plan, image=built.image or plan.image)
     if plan.weights:
         fetch_model(workspace, plan.weights.source, repair=False, reporter=reporter)
     with exclusively(workspace, plan.name, reporter):

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from builder import Reporter, Workspace, run
 from builder.build.patterns import Patterns, pieces
 from tests.support.cli import Imgkit
 from tests.support.images import docker
@@ -182,6 +183,19 @@ def test_a_base_whose_trigger_reads_other_files_is_refused(imgkit, busybox):
     assert "has an ONBUILD that reads b.py" in imgkit("build", name, code=2).stderr
     in_root(imgkit, f"FROM scratch\nCOPY . /\nFROM {base}\n", name, command=["ls", "/app"])
     assert imgkit("run", name).stdout.endswith("a.py\nb.py\n")
+
+
+@pytest.mark.engine
+def test_a_run_starts_the_image_that_it_built_though_a_copied_file_grows(imgkit, busybox):
+    class Tee(Reporter):
+        def note(self, text):
+            with (imgkit.folder / "run.log").open("a") as log:
+                print(text, file=log)
+
+    name = in_root(imgkit, "COPY . /app", imgkit.unique, busybox, ["ls", "/app"])
+    workspace = Workspace(imgkit.folder, imgkit.environ())
+    run(workspace, workspace.launch(workspace.recipe(name)), reporter=Tee())
+    assert "Built" in (imgkit.folder / "run.log").read_text()
 
 
 MANY = 20_000
