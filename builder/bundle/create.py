@@ -28,6 +28,7 @@ from builder.launch.planner import plan_launch, weights_mounts
 from builder.launch.secrets import require_guardable
 from builder.output import require_replaceable
 from builder.recipe.schema import Recipe
+from builder.recipe.secrets import refuse_copied_secrets
 from builder.reporting import SILENT, Reporter
 from builder.site import Site
 from builder.state import exclusively
@@ -68,6 +69,7 @@ def write_bundle(
     }
     for launch in launches.values():
         require_guardable(launch)
+        refuse_copied_secrets(launch.recipe, "the bundle")
     require_replaceable(output, force=force, is_ours=lambda path: _is_bundle(path, reporter))
     engine = engine or connect(workspace.environ)
 

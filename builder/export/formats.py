@@ -17,6 +17,7 @@ from builder.launch.plan import Launch, LaunchOptions, LaunchPlan
 from builder.launch.planner import plan_launch
 from builder.launch.secrets import open_on_its_network, require_guardable
 from builder.recipe.schema import Recipe
+from builder.recipe.secrets import refuse_copied_secrets
 from builder.site import Site
 from builder.targets.hardware import Hardware
 
@@ -47,6 +48,8 @@ def export_recipe(
         raise InputError(
             "--for-node is for a systemd or quadlet unit, with --node", fix="leave it out"
         )
+    if format != "script":  # which asks for a variable in its place
+        refuse_copied_secrets(recipe, "the file")
     if format == "k8s":
         launch = plan_for_pods(recipe, image, site, options)
     else:

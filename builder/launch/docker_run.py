@@ -50,7 +50,7 @@ def docker_run_line(
 
 def _words_with_secrets(plan: LaunchPlan) -> dict[str, str]:
     """Each word that holds a recipe's secret, as a shell's word that requires a variable."""
-    words = plan.arguments
+    words = plan.command
     scripts = {index for index in range(len(words)) if is_script(words, index)}
     found = list(zip(words, find_in_command(words, scripts), strict=True))
     for name, value in (*plan.env.items(), *plan.labels.items(), *plan.log_options.items()):

@@ -39,11 +39,18 @@ def refuse_written_secrets(recipe: Recipe, api_key_variable: str | None) -> None
         raise InputError(message, where=value.at, fix=_fix(keys, api_key_variable))
 
 
+def refuse_copied_secrets(recipe: Recipe, copy: str, section: str | None = None) -> None:
+    """A stored recipe opens with a secret in it, but no `copy` such as an image may hold that."""
+    for keys, value in _written_secrets(recipe):
+        if section in (None, keys[0]):
+            message = f"'{'.'.join(keys)}' holds a secret, which would be written into {copy}"
+            raise InputError(message, where=value.at, fix=_fix(keys, None))
+
+
 def secret_warnings(recipe: Recipe) -> list[str]:
     """For each secret of a recipe that has opened. None of them shows the value."""
     warnings = (
-        f"{value.at}: '{'.'.join(keys)}' holds a secret, and so will the files that are made "
-        f"from this recipe: {_fix(keys, None)}"
+        f"{value.at}: '{'.'.join(keys)}' holds a secret: {_fix(keys, None)}"
         for keys, value in _written_secrets(recipe)
     )
     return list(dict.fromkeys(warnings))

@@ -11,6 +11,7 @@ from builder.errors import InputError
 from builder.launch.plan import Launch, LaunchOptions, LaunchPlan
 from builder.launch.planner import plan_launch
 from builder.recipe.schema import Image, Recipe
+from builder.recipe.secrets import refuse_copied_secrets
 from builder.recipe.steps import Step
 from builder.reporting import Reporter
 from builder.servers import find_server
@@ -40,6 +41,7 @@ class Adapted(Struct, frozen=True):
 
 
 def adapt(workspace: Workspace, recipe: Recipe, options: LaunchOptions) -> Adapted:
+    refuse_copied_secrets(recipe, "the endpoint's image or settings")
     inside = _inside_container(recipe)
     found = [workspace.launch_here(inside, options).hardware]
     # AWS guards an endpoint.

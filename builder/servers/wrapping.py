@@ -20,7 +20,12 @@ def with_wrapper(serving: Serving, start: Start, wrapper: tuple[str, ...]) -> St
     written = written_command(recipe, serving.extra_args)
     first = next(iter(words), "-")
     if written.is_named and not first.startswith("-"):
-        return replace(start, command=(*wrapper, *words))
+        # After `env NAME=VALUE`, which could undo what the wrapper sets.
+        at = next(
+            n for n, word in enumerate(words) if not re.fullmatch(r"env|\w+=.*", word, re.DOTALL)
+        )
+        at = 0 if words[at].startswith("-") else at
+        return replace(start, command=(*words[:at], *wrapper, *words[at:]))
     program = written.server.program
     is_its_image = program.images and re.search(program.images, recipe.image.base)
     is_argument = is_its_image or first.startswith("-") or "/" in first  # a flag, or a model
@@ -45,14 +50,24 @@ def with_key_check(serving: Serving, start: Start, variable: str) -> Start:
     return with_wrapper(serving, start, check) or start
 
 
-def with_flag(serving: Serving, words: tuple[str, ...], program: str, flag: str) -> tuple[str, ...]:
-    """`words` with one more `flag`, which needs no quotes, for the `program` that they start."""
+def with_flag(
+    serving: Serving, words: tuple[str, ...], program: str, flag: str
+) -> tuple[str, ...] | None:
+    """`words` with one more `flag`, which needs no quotes, for the `program` that they start.
+
+    None if a script starts it in a way that cannot be followed.
+    """
     start = program.replace(" ", r"(?:\s|\\\n)+")
     # After the model, which some releases take only as the first word.
-    pattern = rf"(?:{start})(?=[\s;]|$)(?:(?:[ \t]|\\\n)+(?!-){_SHELL_WORD})?"
+    pattern = rf"(?:{start})[\"']?(?=[\s;]|$)(?:(?:[ \t]|\\\n)+(?!-){_SHELL_WORD})?"
     edited = tuple(
         re.sub(pattern, rf"\g<0> {flag}", word) if is_script(words, index) else word
         for index, word in enumerate(words)
     )
+    if edited != words:
+        return edited
+    plain = [word for index, word in enumerate(words) if not is_script(words, index)]
+    if len(plain) < len(words) and not re.search(program, " ".join(plain)):
+        return None
     at = words.index("--host") if "--host" in words else len(words) - len(serving.extra_args)
-    return edited if edited != words else (*words[:at], flag, *words[at:])
+    return (*words[:at], flag, *words[at:])

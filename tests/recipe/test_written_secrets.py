@@ -50,3 +50,29 @@ def test_a_stored_recipe_opens_and_its_printed_line_requires_variables(imgkit):
     assert pasted(API_KEY_1="a", MASTER_KEY="b", TOKEN="c").endswith(
         b'-e API_KEY_1=a lab/a:1 --master-key b --c {"token": "c"}\n'
     )
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("export", "--format=compose"),
+        ("export", "--format=k8s"),
+        ("export", "--format=systemd"),
+        ("export", "--format=quadlet"),
+        ("bundle", "-o", "b.tar"),
+        ("sagemaker", "local"),
+    ],
+)
+def test_a_stored_recipes_secret_is_written_into_no_other_file(imgkit, command):
+    name = imgkit.recipe({**RECIPE, "container": {"env": {"API_KEY_1": "made-up"}}})
+    refused = imgkit(*command, name, code=2)
+    assert "list API_KEY_1 under 'container.secrets'" in refused.stderr
+    assert "made-up" not in refused.stdout + refused.stderr
+
+
+def test_a_variable_that_a_shell_fills_in_is_printed_as_it_is(imgkit):
+    json = """--kv-transfer-config '{"api_key":"made-up"}'"""
+    imgkit.write("line.sh", f"docker run vllm/vllm-openai:v0.35.0 a/b {json}")
+    imgkit("import", "line.sh", "--name", "mine")
+    assert ":?}" not in imgkit("run", "mine", "--dry-run").stdout
+    imgkit("export", "mine", "--format=compose")

@@ -96,7 +96,7 @@ def test_the_recipes_own_health_path_stays_open_for_probes(answers, recipe):
     [
         f"{IMAGE} a/b --port 8000",
         f"--entrypoint vllm {IMAGE} serve a/b",
-        "-p 8000:8000 lab/own:1 vllm serve a/b --api-key hunter2hunter2",
+        "-p 8000:8000 lab/own:1 env PYTHONPATH=/x vllm serve a/b --api-key hunter2hunter2",
         f"--entrypoint sh {IMAGE} -c 'export PYTHONPATH=/x; cd / && vllm serve \"a/b\" | cat'",
     ],
     ids=["the image's entrypoint", "its own entrypoint", "another image", "a script"],
@@ -135,3 +135,9 @@ def test_what_takes_no_middleware_is_not_opened(imgkit, recipe, setting, routes)
     command, key = ("run", recipe, "--dry-run", *flags), {"VLLM_API_KEY": "k1"}
     assert "--middleware" not in imgkit(*command, env=key).stdout
     assert routes in imgkit(*command, "--bind=0.0.0.0", env=key, code=2).stderr
+
+
+def test_a_script_that_cannot_be_followed_is_not_opened(imgkit):
+    name = imported(imgkit, f"""--entrypoint sh {IMAGE} -c '"vllm" "serve" a/b'""")
+    refused = imgkit("run", name, "--dry-run", "--bind=0.0.0.0", env={"VLLM_API_KEY": "k"}, code=2)
+    assert "a script starts" in refused.stderr

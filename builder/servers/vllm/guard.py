@@ -36,20 +36,21 @@ def guard(serving: Serving, start: Start) -> Start:
         return replace(start, open_routes=other)
     if GUARD_VARIABLE in recipe.container.env and _FLAG in " ".join(start.command):
         return start  # the recipe was imported from a launch of ours
-    written = written_command(recipe, serving.extra_args)
-    variables = [*dict.fromkeys([KEY_VARIABLE, *written.key_variables])]
-    paths = dict.fromkeys(filter(None, ["/health", "/metrics", recipe.serve.health]))
+    command = _guarded(serving, start.command)
+    wrapped = command and with_wrapper(serving, replace(start, command=command), _WITH_GUARD)
+    if not wrapped:
+        routes = "/invocations and other routes of a vLLM that a script starts"
+        return replace(start, open_routes=routes)
+    return replace(wrapped, env=start.env | {GUARD_VARIABLE: _source(serving)})
+
+
+def _source(serving: Serving) -> str:
+    given = written_command(serving.recipe, serving.extra_args).key_variables
+    variables = dict.fromkeys([KEY_VARIABLE, *given])
+    paths = dict.fromkeys(filter(None, ["/health", "/metrics", serving.recipe.serve.health]))
     source = Path(__file__).with_name("guard.py.in").read_text().strip()
-    source = source.replace("@VARIABLES@", json.dumps(variables))
-    start = replace(
-        start, env=start.env | {GUARD_VARIABLE: source.replace("@OPEN@", json.dumps([*paths]))}
-    )
-    wrapped = with_wrapper(
-        serving, replace(start, command=_guarded(serving, start.command)), _WITH_GUARD
-    )
-    return wrapped or replace(
-        start, env={}, open_routes="/invocations and other routes of a vLLM that a script starts"
-    )
+    source = source.replace("@VARIABLES@", json.dumps([*variables]))
+    return source.replace("@OPEN@", json.dumps([*paths]))
 
 
 def _other_frontend(serving: Serving, start: Start) -> str:
@@ -57,15 +58,13 @@ def _other_frontend(serving: Serving, start: Start) -> str:
     recipe = serving.recipe
     if "grpc" in serving.given or "--grpc" in start.command:
         return "vLLM's gRPC server"
-    if {**recipe.image.env, **recipe.container.env}.get("VLLM_USE_RUST_FRONTEND") not in (
-        None,
-        "0",
-    ):
+    env = {**recipe.image.env, **recipe.container.env}
+    if env.get("VLLM_USE_RUST_FRONTEND") not in (None, "0"):
         return "the routes outside /v1 of vLLM's Rust frontend"
     return ""
 
 
-def _guarded(serving: Serving, words: tuple[str, ...]) -> tuple[str, ...]:
+def _guarded(serving: Serving, words: tuple[str, ...]) -> tuple[str, ...] | None:
     """With the flag, and with the middleware's folder in any PYTHONPATH that a script sets."""
     kept = (
         re.sub(r"(?<![^\s;&|(])PYTHONPATH=", rf'\g<0>"${_FOLDER}":', word)
