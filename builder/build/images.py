@@ -31,6 +31,7 @@ from builder.image_reference import Reference, parse_reference
 from builder.lock.drift import check_image, check_recipe
 from builder.masking import mask
 from builder.recipe.schema import Recipe
+from builder.recipe.secrets import refuse_copied_secrets
 from builder.recipe.source import parse_source
 from builder.reporting import SILENT, Reporter
 from builder.state import exclusively, log_file, log_writer, note_need, note_use
@@ -126,6 +127,7 @@ def _obtain(
             may_pull = workspace.site.registry and not options.push
             if may_pull and (pulled := _pulled_id(engine, plan, reporter)):
                 return Built(name, plan.image, "unchanged", pulled, pulled=True)
+        refuse_copied_secrets(plan.recipe, "the image", section="image")
         cached = cache_image(workspace, plan, options)
         builder, has_mounts = choose_builder(engine, plan, options.builder, cached)
         if plan.identity.fingerprint != plan.identity.inputs:

@@ -21,7 +21,7 @@ from builder.recipe.source import Scheme
 from builder.workspace import Workspace
 
 if TYPE_CHECKING:
-    from builder.launch.instances import RunningServer
+    from builder.launch.reaching import RunningServer
 
 _CHART = TextFormat(rb"<svg .*\n<title>Throughput against latency</title>", comment="<!-- {} -->")
 _MODEL_URI = rf"(?i:{'|'.join(get_args(Scheme))}):/"
@@ -162,7 +162,8 @@ def bench(
 
 
 def _running(workspace: Workspace, reference: str) -> "RunningServer":
-    from builder.launch.instances import is_reachable, running_instance, server_of
+    from builder.launch.instances import running_instance
+    from builder.launch.reaching import is_reachable, server_of
     from builder.launch.swap import recover
 
     recover(workspace, reference, Console())

@@ -10,7 +10,7 @@ from builder.cli.options import name_argument, pass_workspace
 from builder.cli.sagemaker import open_bridge
 from builder.documents.reading import decode_text
 from builder.errors import InputError
-from builder.launch.instances import running_server
+from builder.launch.reaching import running_server
 from builder.launch.swap import recover
 from builder.workspace import Workspace
 

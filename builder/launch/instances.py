@@ -1,23 +1,20 @@
-"""Work on what `run` started: listing, logs, stopping, and reaching the server."""
+"""Work on what `run` started: finding it, its logs, and stopping it."""
 
 import json
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from builder.client import Transport, Unreachable, http_transport
 from builder.credentials import is_secret
 from builder.documents import write_atomically
 from builder.engine import containers
 from builder.engine.connection import Engine, connect
 from builder.engine.containers import Container
-from builder.engine.lines import split_lines
 from builder.errors import HostError, InputError, WorkError
 from builder.image_reference import slug
 from builder.launch.identity import is_meant
@@ -37,22 +34,13 @@ from builder.launch.plan import (
     launch_name_in,
 )
 from builder.masking import mask
-from builder.project import Project, inside_file, is_path
+from builder.project import Project, is_path
 from builder.recipe.models import is_model, launch_name, model_source
 from builder.reporting import SILENT, Reporter
 from builder.state import log_file, log_writer
 from builder.workspace import Workspace
 
 _KILLED = {132: "SIGILL", 135: "SIGBUS", 137: "SIGKILL", 139: "SIGSEGV"}  # by exit code
-# Runs request.py with its arguments or, in an image that has no Python, has curl do the same.
-_REQUEST = r"""
-python=$(command -v python3 || command -v python) && exec "$python" -c "$@"
-key=$(printenv "$3")
-printf '%s\n' "${key:+Authorization: Bearer $key}" |
-    curl -sNi --noproxy '*' -H @- -H Expect: -H Content-Type:application/json \
-        ${4:+-d "$4"} "$2" |
-    { read -r _ code _; echo "$code"; while read -r h && [ ${#h} -gt 1 ]; do :; done; cat; }
-"""
 
 
 class OtherLaunch(WorkError):
@@ -118,13 +106,6 @@ class Instance(Struct, frozen=True):
     def redacted(self, lines: Iterable[str]) -> Iterator[str]:
         secrets = self.secrets
         return (mask(line, secrets) for line in lines)
-
-
-class RunningServer(Struct, frozen=True):
-    url: str
-    model: str | None
-    api_key: str | None
-    transport: Transport
 
 
 def recipe_name(project: Project, reference: str) -> str:
@@ -238,54 +219,6 @@ def running_instance(workspace: Workspace, reference: str) -> Instance:
         if instances
         else f"start it with `imgkit run {start} --detach`",
     )
-
-
-def running_server(
-    workspace: Workspace, reference: str, api_key: str | None = None
-) -> RunningServer:
-    return server_of(workspace, running_instance(workspace, reference), api_key)
-
-
-def server_of(
-    workspace: Workspace, instance: Instance, api_key: str | None = None
-) -> RunningServer:
-    """Without an `api_key`, it is the one that the container was started with."""
-    container = instance.container
-    if instance.url is None:
-        raise WorkError(f"'{instance.name}' serves no port here", fix="give it a 'serve.port'")
-    model = container.labels.get(MODEL_LABEL)
-    variable, api_key = instance.key_variable or "", api_key or instance.api_key
-    if model and not is_reachable(workspace, instance):
-        return RunningServer(instance.url, model, api_key, _inside_transport(instance, variable))
-    return RunningServer(instance.url, model, api_key, http_transport(instance.url, api_key))
-
-
-def is_reachable(workspace: Workspace, instance: Instance) -> bool:
-    """Whether the server's address means the same here as it does on the engine's host."""
-    network = instance.container.network
-    if network == "none" or containers.is_internal_network(instance.engine, network):
-        return False
-    is_elsewhere = not instance.engine.is_local or (
-        workspace.site.host_root != Path("/") and MODEL_LABEL in instance.container.labels
-    )
-    return not (is_elsewhere and is_loopback(urlsplit(instance.url or "").hostname or ""))
-
-
-def _inside_transport(instance: Instance, key_variable: str) -> Transport:
-    container = instance.container
-    ports = container.published_ports
-    url = http_url(LOOPBACK, ports[0]) if ports else instance.url
-    program = ("sh", "-c", _REQUEST, "request", inside_file("request.py").read_text())
-
-    def send(path: str, body: Mapping[str, Any] | None) -> tuple[int, Iterator[str]]:
-        command = (*program, f"{url}{path}", key_variable, json.dumps(body) if body else "")
-        lines = split_lines(containers.execute(instance.engine, container.id, command))
-        try:
-            return int(next(lines)), lines
-        except (StopIteration, ValueError, WorkError) as error:
-            raise Unreachable(f"{url} does not answer inside {container.name}") from error
-
-    return send
 
 
 def last_log(

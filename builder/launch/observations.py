@@ -13,15 +13,9 @@ from builder.client import Refused, Unreachable, require_healthy
 from builder.diagnose.figures import Setup
 from builder.engine import containers
 from builder.errors import ImgkitError, WorkError
-from builder.launch.instances import (
-    Instance,
-    find_instances,
-    how_it_ended,
-    is_reachable,
-    last_log,
-    server_of,
-)
+from builder.launch.instances import Instance, find_instances, how_it_ended, last_log
 from builder.launch.plan import Endpoint
+from builder.launch.reaching import is_reachable, server_of
 from builder.launch.readiness import NO_SUCH_PATH, endpoint_of
 from builder.recipe.models import is_model
 from builder.workspace import Workspace

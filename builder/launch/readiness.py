@@ -9,8 +9,9 @@ import msgspec
 
 from builder.client import BUSY, Refused, Unreachable, first_answer, require_healthy
 from builder.errors import WorkError
-from builder.launch.instances import Instance, RunningServer
+from builder.launch.instances import Instance
 from builder.launch.plan import LOOPBACK, MODEL_LABEL, Endpoint
+from builder.launch.reaching import RunningServer
 from builder.launch.record import recorded_plan
 from builder.recipe.schema import Serve
 

@@ -9,9 +9,10 @@ from msgspec import Struct
 
 from builder.engine import containers
 from builder.errors import WorkError
-from builder.launch.instances import Instance, is_reachable, server_of
+from builder.launch.instances import Instance
 from builder.launch.observations import listening_ports, no_health_path, on_loopback
 from builder.launch.plan import Endpoint
+from builder.launch.reaching import is_reachable, server_of
 from builder.launch.readiness import NO_SUCH_PATH, Probe
 from builder.launch.supervisor import OnLine, Supervisor
 from builder.reporting import Reporter

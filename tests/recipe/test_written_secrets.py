@@ -4,6 +4,8 @@ import subprocess
 
 import pytest
 
+from tests.support.images import docker
+
 RECIPE = {"image": {"base": "lab/a:1", "as_is": True}, "serve": {"server": "image"}}
 
 
@@ -76,3 +78,10 @@ def test_a_variable_that_a_shell_fills_in_is_printed_as_it_is(imgkit):
     imgkit("import", "line.sh", "--name", "mine")
     assert ":?}" not in imgkit("run", "mine", "--dry-run").stdout
     imgkit("export", "mine", "--format=compose")
+
+
+@pytest.mark.engine
+def test_a_stored_recipes_secret_is_built_into_no_image(imgkit, write_recipe):
+    name = write_recipe(image={"env": {"API_KEY_1": "made-up"}})
+    assert "written into the image" in imgkit("build", name, code=2).stderr
+    assert name not in docker("images")
