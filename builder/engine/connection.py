@@ -75,25 +75,27 @@ class Engine:
                 self._info = parse_info(self.api.info(), host)
         return self._info
 
-    def log_defaults(self, image: str) -> dict[str, str]:
-        """The options that it gives a container's log. Empty until it has `image`.
+    def inspect_trial(self, image: str) -> dict[str, Any] | None:
+        """A container of `image`, created and removed. None if it does not have the image."""
+        with self.calling(f"try a container of {image}"), suppress(docker.errors.NotFound):
+            trial = self.api.create_container(image, entrypoint=["none"])
+            try:
+                return dict(self.api.inspect_container(trial))
+            finally:
+                self.api.remove_container(trial, v=True)
+        return None
 
-        Only a container shows them, so one is created and removed.
-        """
-        if self._log_defaults is None:
-            with self.calling("show its log settings"), suppress(docker.errors.ImageNotFound):
-                trial = self.api.create_container(image, entrypoint=["none"])
-                try:
-                    log = self.api.inspect_container(trial)["HostConfig"]["LogConfig"]
-                finally:
-                    self.api.remove_container(trial, v=True)
-                self._log_defaults = log["Config"] or {}
+    def log_defaults(self, image: str) -> dict[str, str]:
+        """The options that it gives a log. Only a container shows them, so it needs `image`."""
+        if self._log_defaults is None and (trial := self.inspect_trial(image)):
+            self._log_defaults = trial["HostConfig"]["LogConfig"]["Config"] or {}
         return self._log_defaults or {}
 
     def entrypoint_of(self, image: str) -> tuple[str, ...] | None:
-        """None if it does not have the image."""
+        """None if it does not have the image, or does not show its settings."""
         with self.calling(f"inspect {image}"), suppress(docker.errors.NotFound):
-            return tuple(self.api.inspect_image(image)["Config"].get("Entrypoint") or ())
+            if (found := self.api.inspect_image(image)).get("Architecture"):
+                return tuple(found["Config"].get("Entrypoint") or ())
         return None
 
     def request(

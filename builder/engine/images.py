@@ -83,9 +83,15 @@ def find_image(engine: Engine, name: str) -> LocalImage | None:
             return None
     config = found.get("Config") or {}
     layers = tuple((found.get("RootFS") or {}).get("Layers") or ())
+    labels = config.get("Labels")
+    # The containerd store shows no settings of an image whose layers it holds only unpacked.
+    if not (labels or layers or found.get("Architecture")) and (
+        trial := engine.inspect_trial(name)
+    ):
+        labels = trial["Config"].get("Labels")
     return LocalImage(
         id=found["Id"],
-        labels=config.get("Labels") or {},
+        labels=labels or {},
         repo_digests=tuple(found.get("RepoDigests") or ()),
         architecture=found.get("Architecture") or "",
         layers=layers,
