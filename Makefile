@@ -7,7 +7,7 @@ BENCHMARKS ?= startup rebuild matrix fetch loadtest diagnose memory swap batchin
 # The development packages are installed uncompiled, and compile as far as they are used.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help setup demo base test test-slow test-engines test-cluster test-stacks lint bench golden lock-dev
+.PHONY: help setup demo base test test-slow test-engines test-cluster test-stacks test-long lint bench golden lock-dev
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
@@ -27,7 +27,7 @@ test: $(VENV)/.dev ## Run the tests, but for those on multi-gigabyte images
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -m "not (stack or slow or sandbox)"
 
 test-slow: $(VENV)/.dev ## Run the tests that wait for the engine
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -m "slow and not stack"
+	$(BIN)/pytest -q -n 4 --dist worksteal -m "slow and not stack"
 
 test-engines: $(VENV)/.dev ## Run engine tests on a current Docker, with each store, and on Podman
 	$(BIN)/pytest -q -n 2 --dist loadgroup tests/sandbox/test_*engine*.py
@@ -36,7 +36,10 @@ test-cluster: $(VENV)/.dev ## Apply exported recipes to a real Kubernetes
 	$(BIN)/pytest -q tests/sandbox/test_cluster.py
 
 test-stacks: $(VENV)/.dev ## Run the tests on real Paddle, Byzer-LLM, vLLM and Ray
-	$(BIN)/pytest -v -n 2 --dist loadgroup -m stack --durations 15
+	$(BIN)/pytest -v -n 2 --dist loadgroup -m "stack and not long" --durations 15
+
+test-long: $(VENV)/.dev ## Run the stack tests that CI has no time for, before a release
+	$(BIN)/pytest -v -n 2 --dist loadgroup -m long --durations 15
 
 lint: $(VENV)/.dev ## Check style, types and the direction of imports
 	$(BIN)/ruff check .

@@ -60,6 +60,7 @@ def write_archive(path, files):
 
 
 @pytest.mark.stack
+@pytest.mark.long
 def test_pip_and_source_steps_build_with_no_network(imgkit, far, tiny_python, tmp_path):
     for side in (imgkit, far):
         side.env |= {"PIP_CERT": None, "SSL_CERT_FILE": None}  # two layers fewer

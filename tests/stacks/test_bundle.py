@@ -15,7 +15,7 @@ from tests.stacks.smollm2 import FRANCE, MODELS, WEIGHTS
 from tests.support.cli import Imgkit
 from tests.support.images import docker, has_image
 
-pytestmark = pytest.mark.stack
+pytestmark = [pytest.mark.stack, pytest.mark.long]
 
 ASK = """\
 import sys, urllib.request as http

@@ -10,7 +10,7 @@ from tests.stacks.cuda.rehearsal import own_verify_lines, rehearsing
 from tests.stacks.cuda.stand_in import INSIDE, Stack, stand_in
 from tests.stacks.dcu.stand_in import install_plugin
 
-pytestmark = pytest.mark.stack
+pytestmark = [pytest.mark.stack, pytest.mark.long]
 
 VLLM, DEEPSPEED = "byzer-vllm-falcon40b", "byzer-deepspeed-llama30b"
 PROMPT, LENGTH = "w20 w31 w42 w53 w64", 8

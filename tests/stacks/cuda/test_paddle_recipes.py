@@ -15,7 +15,7 @@ from tests.stacks.smollm2 import API_KEY, WEIGHTS, child_recipe, running
 from tests.support.cli import Imgkit
 from tests.support.images import ROOT, docker
 
-pytestmark = pytest.mark.stack
+pytestmark = [pytest.mark.stack, pytest.mark.long]
 
 PADDLE = Stack(
     name="paddle-gpu",

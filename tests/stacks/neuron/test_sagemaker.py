@@ -1,6 +1,6 @@
 import pytest
 
-pytestmark = pytest.mark.stack
+pytestmark = [pytest.mark.stack, pytest.mark.long]
 
 
 def test_inf2_qwen7b_keeps_sagemakers_contract(rehearsal):
