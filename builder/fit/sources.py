@@ -4,13 +4,14 @@ import io
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from builder.common.errors import WorkError
+from builder.common.errors import InputError, WorkError
 from builder.common.parallel import parallel_map
 from builder.common.reporting import Reporter
 from builder.files.reading import MAX_FILE_BYTES, display_path
@@ -18,6 +19,7 @@ from builder.fit.inputs import FitInputs
 from builder.model.config import Config, StoredTensor, parse_config, read_config
 from builder.model.gguf import gguf_config
 from builder.model.headers import read_gguf, read_safetensors
+from builder.model.tokenizer import with_tokenizer
 from builder.plan.launch import Weights
 from builder.recipe.schema import Recipe
 from builder.recipe.source import ModelSource, parse_source
@@ -58,7 +60,7 @@ def read_local(source: ModelSource, folder: Path) -> Config | None:
     if not os.path.isdir(folder):
         return None
     if os.path.isfile(folder / _NAME):
-        files = _local(folder, [*folder.glob("*.safetensors"), folder / _QUANTIZATION])
+        files = _local(folder, [*folder.glob("*")])
         return _completed(read_config(folder / _NAME), files)
     files = _local(folder, [*folder.glob("*.gguf"), *folder.glob("[!.]*/*.gguf")])
     names = served_gguf(list(files.sizes))
@@ -101,18 +103,25 @@ def _download_config(source: ModelSource, site: Site, environ: Mapping[str, str]
         return _completed(_read_json(files, _NAME), files)
 
 
-def _read_json(files: _ModelFiles, name: str) -> Config:
+def _read(files: _ModelFiles, name: str) -> bytes:
     if files.sizes[name] > MAX_FILE_BYTES:
         raise WorkError(f"its {name} is over {MAX_FILE_BYTES:,} bytes", where=files.where)
     with files.open(name, MAX_FILE_BYTES) as file:
-        return parse_config(file.read(files.sizes[name]), f"{files.where}/{name}")
+        return file.read(files.sizes[name])
+
+
+def _read_json(files: _ModelFiles, name: str) -> Config:
+    return parse_config(_read(files, name), f"{files.where}/{name}")
 
 
 def _completed(config: Config, files: _ModelFiles) -> Config:
     if _QUANTIZATION in files.sizes and not config.section("quantization_config").values:
         section = _read_json(files, _QUANTIZATION).values
         config = config.with_values({**config.values, "quantization_config": section})
-    return replace(config, stored=_stored(files))
+    config = replace(config, stored=_stored(files), files=tuple(files.sizes))
+    with suppress(InputError, WorkError):  # the server reports a damaged tokenizer
+        return with_tokenizer(config, lambda name: _read(files, name))
+    return config
 
 
 def _stored(files: _ModelFiles) -> tuple[StoredTensor, ...]:

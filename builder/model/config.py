@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from builder.common.errors import InputError
 from builder.files import read_text
@@ -32,9 +33,12 @@ class Config(Struct, frozen=True):
     values: Mapping[str, Any]
     where: str
     stored: tuple[StoredTensor, ...] = ()  # where the weights' headers could be read
+    files: tuple[str, ...] = ()  # the names of those beside it
+    tokenizer: Mapping[str, Any] = {}  # tokenizer_config.json
+    chat_template: str | None = None  # empty if the model has none, and None if that is not known
 
     def with_values(self, values: Mapping[str, Any]) -> "Config":
-        return Config(values, self.where, self.stored)
+        return replace(self, values=values)
 
     @property
     def is_nested(self) -> bool:

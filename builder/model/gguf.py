@@ -68,6 +68,6 @@ def gguf_config(metadata: Mapping[str, Any], stored: Sequence[StoredTensor], whe
         "quantization_config": {"quant_method": "gguf"},
         "mamba_ssm_dtype": "float32",
     }
-    return Config(
-        {key: value for key, value in values.items() if value is not None}, where, tuple(stored)
-    )
+    known = {key: value for key, value in values.items() if value is not None}
+    template = str(metadata.get("tokenizer.chat_template", ""))
+    return Config(known, where, tuple(stored), chat_template=template)
