@@ -21,6 +21,7 @@ from builder.recipe.container import (
     Tmpfs,
 )
 from builder.recipe.profile import Profile
+from builder.recipe.questions import Question, TestName
 from builder.recipe.steps import Step
 from builder.recipe.values import (
     Argument,
@@ -222,6 +223,7 @@ class RecipeKeys(Struct, frozen=True, kw_only=True):
     serve: Serve
     container: ContainerSettings = ContainerSettings()
     tasks: dict[Name, Task] = {}
+    tests: dict[TestName, Question] = {}
 
 
 class Recipe(RecipeKeys, frozen=True, kw_only=True):

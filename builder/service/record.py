@@ -25,7 +25,7 @@ PLAN_LABEL = "imgkit.plan"
 REVISION_LABEL = "imgkit.model.revision"
 TARGET_LABEL = "imgkit.target"
 ORIGIN_LABEL = "imgkit.origin"
-_NO_PART_OF_A_LAUNCH = ("description", "proof", "tasks")
+_NO_PART_OF_A_LAUNCH = ("description", "proof", "tasks", "tests")
 
 
 class _Origin(Struct, frozen=True):
