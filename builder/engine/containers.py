@@ -1,7 +1,7 @@
 """Finding, following and ending containers. Only those with our label are ever changed."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
@@ -42,6 +42,12 @@ class Container(Struct, frozen=True):
     @property
     def env(self) -> dict[str, str]:
         return dict(each.partition("=")[::2] for each in self.config.get("Env") or ())
+
+    @property
+    def command(self) -> list[str]:
+        """Its entrypoint, followed by the arguments."""
+        parts = (self.config.get(key) or [] for key in ("Entrypoint", "Cmd"))
+        return [word for part in parts for word in ([part] if isinstance(part, str) else part)]
 
     @property
     def network(self) -> str:
@@ -168,11 +174,22 @@ def log_lines(
         )
 
 
-def execute(engine: Engine, container_id: str, command: Sequence[str]) -> Iterator[bytes]:
+def execute(
+    engine: Engine, container_id: str, command: Sequence[str], env: Mapping[str, str] | None = None
+) -> Iterator[bytes]:
     """The standard output of `command`, run in a container that is up."""
     with engine.calling("run a command in the container"):
-        execution = engine.api.exec_create(container_id, list(command), stderr=False)
+        execution = engine.api.exec_create(
+            container_id, list(command), stderr=False, environment=dict(env) if env else None
+        )
         yield from engine.api.exec_start(execution, stream=True)
+
+
+def processor_seconds(engine: Engine, container_id: str) -> float:
+    """The processor time that a container has used since it started."""
+    with engine.calling("read the container's statistics"):
+        found: Any = engine.api.stats(container_id, stream=False, one_shot=True)
+    return float(found.get("cpu_stats", {}).get("cpu_usage", {}).get("total_usage", 0)) / 1e9
 
 
 def mark_stopping(engine: Engine, container: Container) -> None:

@@ -1,5 +1,7 @@
 """Who can reach a server: its addresses and ports, and the variable that holds its key."""
 
+from typing import Literal
+
 from msgspec.structs import replace
 
 from builder.common.errors import InputError
@@ -11,10 +13,13 @@ from builder.plan.launch import (
     is_loopback,
     is_wildcard,
 )
-from builder.plugin.server import Recognised, Server
+from builder.plan.scripts import flag_values, split_scripts
+from builder.plugin.server import Recognised, Server, flags
 from builder.recipe.container import PublishedPort
 from builder.recipe.env_files import names_in_env_files
 from builder.recipe.schema import Recipe
+from builder.servers.recognition import recognise_server
+from builder.servers.runtime import runtime_facts
 
 
 def plan_ports(
@@ -42,17 +47,38 @@ def plan_ports(
         bind = _listening_address(recipe, server, options, written)
     else:
         bind = (own and own.address) or options.given_bind or LOOPBACK
+    tls = _tls(recipe, server, options)
     endpoint = Endpoint(
         port=host_port if network == "host" else port,
         bind=bind,
         host_port=host_port,
         published=can_publish,
-        health=recipe.serve.health or server.health,
+        health=None if tls == "mutual" else recipe.serve.health or server.health,
         model=model_name if server.api_key_variable else None,
         api_key_variable=None,
         start_timeout=recipe.serve.start_timeout,
+        tls=tls,
     )
     return endpoint, tuple(each for each in dict.fromkeys(published) if each != own)
+
+
+def _tls(
+    recipe: Recipe, server: Server, options: LaunchOptions
+) -> Literal["server", "mutual"] | None:
+    """Whether the server's flags or variables give it TLS, and whether it checks its clients."""
+    serve, container = recipe.serve, recipe.container
+    words = (serve.entrypoint or "", *serve.command, *flags(serve.args), *options.args)
+    if not server.api_key_variable:  # any command, which may start a server that we know
+        server = recognise_server(recipe.image.base, serve.entrypoint, words[1:]).server
+    settings = runtime_facts(server).tls
+    if not settings.needs:
+        return None
+    values = recipe.image.env | container.env | flag_values(split_scripts(words))
+    given = {name for name, value in values.items() if value}
+    given |= {*container.secrets, *names_in_env_files(container.env_files)}
+    if any(given.isdisjoint(names) for names in settings.needs):
+        return None
+    return "mutual" if settings.client_certificate.items() & values.items() else "server"
 
 
 def _published_on(pinned: str | None, bind: str | None) -> str:

@@ -358,7 +358,7 @@ def _labels(
     values = {
         labels.RECIPE_LABEL: recipe.name,
         labels.NAME_LABEL: None if name == recipe.name else name,
-        labels.URL_LABEL: endpoint and labels.http_url(endpoint.bind, endpoint.host_port),
+        labels.URL_LABEL: endpoint and endpoint.url(endpoint.bind),
         labels.MODEL_LABEL: endpoint and endpoint.model,
         labels.NODE_LABEL: address,
         labels.SECRETS_LABEL: " ".join(secrets),

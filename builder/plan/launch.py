@@ -40,8 +40,9 @@ def is_wildcard(address: str) -> bool:
     return address in (EVERY_ADDRESS, "::")
 
 
-def http_url(host: str, port: int) -> str:
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+def http_url(host: str, port: int, *, tls: bool = False) -> str:
+    address = f"[{host}]" if ":" in host else host
+    return f"{'https' if tls else 'http'}://{address}:{port}"
 
 
 class Node(Struct, frozen=True):
@@ -105,10 +106,12 @@ class Endpoint(Struct, frozen=True):
     api_key_variable: str | None
     start_timeout: int
     open_routes: str = ""  # those that the key does not guard
+    tls: Literal["server", "mutual"] | None = None  # who must show a certificate
 
     def url(self, host: str = LOOPBACK) -> str:
         """The server's URL. `host` stands in for a wildcard address."""
-        return http_url(host if is_wildcard(self.bind) else self.bind, self.host_port)
+        address = host if is_wildcard(self.bind) else self.bind
+        return http_url(address, self.host_port, tls=self.tls is not None)
 
 
 class Weights(Struct, frozen=True):

@@ -55,6 +55,12 @@ def adapt(workspace: Workspace, recipe: Recipe, options: LaunchOptions) -> Adapt
             where=recipe.where("serve.server"),
             fix="set 'serve.entrypoint'" if plan.endpoint else "set 'serve.port'",
         )
+    if plan.endpoint.tls:
+        raise InputError(
+            "SageMaker provides an endpoint's TLS, and talks plain HTTP to its server",
+            where=recipe.where("serve.args"),
+            fix="remove the server's own certificate and key",
+        )
     settings = {
         "command": plan.command,
         "port": plan.endpoint.port,

@@ -88,7 +88,7 @@ def _changes(name: str, old: Any, new: Any) -> Iterator[str]:
             inner = f"{name}.{key}" if name else key
             if key in old and key in new:
                 yield from _changes(inner, old[key], new[key])
-            elif name:
+            elif name not in ("", "endpoint"):
                 yield f"{inner} was {'added' if key in new else 'removed'}"
             # Else it is no field of this release's plan, and the engine's description decides.
     elif name.startswith("env."):

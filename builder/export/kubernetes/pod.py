@@ -146,8 +146,9 @@ def _left_out(plan: LaunchPlan, launch: Launch, resource: str | None) -> Iterato
 
 
 def _serving(endpoint: Endpoint) -> dict[str, object]:
+    scheme = {"scheme": "HTTPS"} if endpoint.tls else {}
     check: dict[str, object] = (
-        {"httpGet": {"path": endpoint.health, "port": "http"}}
+        {"httpGet": {"path": endpoint.health, "port": "http", **scheme}}
         if endpoint.health
         else {"tcpSocket": {"port": "http"}}
     )
