@@ -1,7 +1,6 @@
 """Finds the model that a server holds and the form of request that it takes."""
 
 import asyncio
-from urllib.parse import urlsplit
 
 import aiohttp
 import msgspec
@@ -10,31 +9,11 @@ from builder.bench.figures import Failure
 from builder.bench.prompts import Prompt
 from builder.bench.stream import Api, Destination, lost, open_session, refusal, send
 from builder.client.replies import ServedModel, parse_models
+from builder.client.urls import api_root
 from builder.common.errors import ImgkitError, InputError, WorkError, suggest
 from builder.common.reporting import trace
 
 _WARM_UP = Prompt("Count from one to ten.", input_tokens=6, max_tokens=4)
-
-
-def api_root(url: str) -> str:
-    """The API's root, from a bare address, the root itself or the URL of one of its routes."""
-    try:
-        parts = urlsplit(url if "://" in url else f"http://{url}")
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        valid = False
-    if "@" in url or "?" in url:  # not echoed: it may hold a secret
-        raise InputError(
-            "the URL may not hold a user, a password or a query",
-            fix="put the API key in OPENAI_API_KEY",
-        )
-    if not valid:
-        raise InputError(f"'{url}' is not an HTTP address", fix="write http://HOST:PORT")
-    path = parts.path.rstrip("/")
-    for route in ("/chat/completions", "/completions", "/models"):
-        if path.endswith(route):
-            return f"{parts.scheme}://{parts.netloc}{path.removesuffix(route)}"
-    return f"{parts.scheme}://{parts.netloc}{path or '/v1'}"
 
 
 async def find_endpoint(

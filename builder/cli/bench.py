@@ -4,7 +4,7 @@ import math
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
 import click
 from msgspec.structs import replace
@@ -15,16 +15,14 @@ from builder.bench.figures import BenchReport, LoadLevel
 from builder.cli.console import Console, emit, emit_json, emit_table
 from builder.cli.options import force_option, json_option, pass_workspace
 from builder.cli.sagemaker import open_bridge
+from builder.client.urls import is_url
 from builder.common.errors import HostError, InputError, WorkError
 from builder.files.output import check_text, write_text
-from builder.recipe.source import Scheme
 from builder.workspace import Workspace
 
 if TYPE_CHECKING:
     from builder.service.reaching import RunningServer
 
-_MODEL_URI = rf"(?i:{'|'.join(get_args(Scheme))}):/"
-_ADDRESS = re.compile(rf"(?!{_MODEL_URI}).*://.*|[^/]*:\d+(/.*)?")
 _LENGTH = click.IntRange(1, 4_000_000)
 _MOST_STREAMS = 25_000
 _FAILURES_SHOWN = 8
@@ -137,7 +135,7 @@ def bench(
     address = server
     if bridged := open_bridge(workspace, server):
         server, api_key = bridged
-    elif not _ADDRESS.fullmatch(server):
+    elif not is_url(server):
         running = _running(workspace, server)
         server, model = running.url, model or running.model
         api_key = api_key if api_key_env else running.api_key or ""

@@ -6,9 +6,8 @@ import click
 
 from builder import client
 from builder.cli.console import Console, emit
-from builder.cli.options import name_argument, pass_workspace
+from builder.cli.options import api_key_option, key_in, name_argument, pass_workspace
 from builder.cli.sagemaker import open_bridge
-from builder.common.errors import InputError
 from builder.files.reading import decode_text
 from builder.service.reaching import running_server
 from builder.service.swap import recover
@@ -20,11 +19,7 @@ from builder.workspace import Workspace
 @click.argument("prompt")
 @click.option("--max-tokens", type=click.IntRange(1), metavar="N", help="The longest answer.")
 @click.option("--temperature", type=click.FloatRange(0), metavar="T", help="0 is repeatable.")
-@click.option(
-    "--api-key-env",
-    metavar="NAME",
-    help="The variable that holds the key.  [default: the container's own key]",
-)
+@api_key_option
 @pass_workspace
 def chat(
     workspace: Workspace,
@@ -38,11 +33,7 @@ def chat(
 
     RECIPE may also be sagemaker://ENDPOINT. A PROMPT of - is read from standard input.
     """
-    api_key = workspace.environ.get(api_key_env or "")
-    if api_key_env and not api_key:  # the name is not echoed, in case it is the key itself
-        raise InputError(
-            "the variable that --api-key-env names is not set", fix="give its name, not its value"
-        )
+    api_key = key_in(workspace, api_key_env)
     if bridged := open_bridge(workspace, reference):
         transport, model = client.http_transport(*bridged), None
     else:

@@ -74,6 +74,24 @@ force_option = click.option(
     "--force", is_flag=True, help="Replace a file that imgkit cannot prove to be its own."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+api_key_option = click.option(
+    "--api-key-env",
+    metavar="NAME",
+    help="The variable that holds the key.  [default: the container's own key]",
+)
+
+
+def key_in(workspace: Workspace, api_key_env: str | None) -> str | None:
+    api_key = workspace.environ.get(api_key_env or "")
+    if api_key_env and not api_key:  # the name is not echoed, in case it is the key itself
+        raise InputError(
+            "the variable that --api-key-env names is not set", fix="give its name, not its value"
+        )
+    return api_key
+
+
+def skip_probe_option(text: str) -> Callable[[Callback], Callback]:
+    return click.option("--skip-probe", "skip_probes", multiple=True, metavar="NAME", help=text)
 
 
 def launch_options(function: Callback) -> Callback:

@@ -4,8 +4,8 @@ from itertools import pairwise
 
 import pytest
 
-from builder.bench.endpoint import api_root
 from builder.bench.runner import Load, arrival_times, load_test
+from builder.client.urls import api_root
 from builder.common.errors import InputError, WorkError
 from tests.bench.paced_server import event, prompt_of, serving
 from tests.support.recorder import Recorder
