@@ -25,8 +25,9 @@ from builder.dockerfile.context import Context
 from builder.engine.connection import Engine, connect
 from builder.files.output import require_replaceable
 from builder.files.writing import is_draft, replacing
-from builder.launch.planner import plan_launch, weights_mounts
+from builder.launch.planner import plan_launch
 from builder.launch.secrets import require_guardable
+from builder.launch.weights import weights_mounts
 from builder.plan.launch import Launch, LaunchOptions
 from builder.recipe.schema import Recipe
 from builder.recipe.secrets import refuse_copied_secrets

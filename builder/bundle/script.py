@@ -12,7 +12,7 @@ from builder.bundle.index import WEIGHTS, BundledRecipe, Index
 from builder.export.document import Export
 from builder.export.script import write_script
 from builder.launch.docker_run import shell_word
-from builder.launch.planner import weights_mounts
+from builder.launch.weights import weights_mounts
 from builder.plan.launch import Launch, LaunchPlan
 from builder.recipe.values import Mount
 

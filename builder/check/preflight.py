@@ -12,7 +12,7 @@ from builder.engine.address import engine_address, engine_url, is_local_address
 from builder.fit.sources import config_at_hand, read_stored
 from builder.fit.workload import read_workload
 from builder.hardware.probe import Probe
-from builder.launch.planner import planned_weights
+from builder.launch.weights import planned_weights
 from builder.model.config import Config
 from builder.plan.findings import CheckReport, Finding, make_report
 from builder.plan.launch import Launch, LaunchOptions, LaunchPlan

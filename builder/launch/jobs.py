@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from builder.launch.planner import container_name
+from builder.launch.weights import weights_mounts
 from builder.plan.launch import GUARD_VARIABLE, RECIPE_LABEL, SECRETS_LABEL, Launch, LaunchPlan
 
 
@@ -35,5 +36,5 @@ def without_accelerators(plan: LaunchPlan) -> LaunchPlan:
 
 
 def without_weights(plan: LaunchPlan) -> LaunchPlan:
-    path = plan.weights and plan.weights.path
-    return replace(plan, weights=None, mounts=tuple(m for m in plan.mounts if m.target != path))
+    mounts = tuple(each for each in plan.mounts if each not in weights_mounts(*plan.all_weights))
+    return replace(plan, weights=None, adapters=(), mounts=mounts)

@@ -1,7 +1,6 @@
 """Puts the recipe, the target and the server together, once for each node."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
@@ -20,6 +19,7 @@ from builder.launch.exposure import key_variable, open_address, plan_ports
 from builder.launch.nodes import check_nodes, refuse_public_nodes
 from builder.launch.secrets import refuse_secret_flags
 from builder.launch.tuning import tune
+from builder.launch.weights import planned_adapters, planned_weights, weights_mounts
 from builder.plan import launch as labels
 from builder.plan.launch import (
     EVERY_ADDRESS,
@@ -36,7 +36,7 @@ from builder.plugin.target import Attachment, Placement
 from builder.recipe.container import CALLER_GID, CALLER_UID
 from builder.recipe.schema import Recipe
 from builder.recipe.secrets import secret_warnings
-from builder.recipe.source import cache_mounts, parse_source
+from builder.recipe.source import parse_source
 from builder.recipe.values import Mount
 from builder.servers import find_server
 from builder.servers.recognition import written_command
@@ -190,6 +190,7 @@ def _plan_node(
     network, nodes = _network(container.network, options.nodes, in_pod)
     weights = None if container.as_is else planned_weights(recipe, site)
     model_name = _model_name(recipe)
+    adapters = planned_adapters(recipe, site, model_name)
     written = written_command(recipe, options.args)
     endpoint, other_ports = plan_ports(recipe, server, options, written, network, model_name)
     open_at = "the pod" if in_pod and endpoint else open_address(endpoint, other_ports, network)
@@ -207,6 +208,7 @@ def _plan_node(
         device_count=len(placement.ids) if placement else 0,
         nodes=nodes,
         rank=rank,
+        adapters=adapters,
         written=written,
     )
     if rank:  # only the head serves
@@ -234,6 +236,7 @@ def _plan_node(
         network=network,
         ip=node.address if node and nodes and network != "host" else None,
         weights=weights,
+        adapters=adapters,
         endpoint=endpoint,
         node=node,
         shared_secrets=start.shared_secrets,
@@ -241,7 +244,7 @@ def _plan_node(
         other_ports=other_ports,
         open_at=open_at,
         assumed_entrypoint=start.assumed_entrypoint,
-        mounts=_mounts(recipe, attached, weights),
+        mounts=_mounts(recipe, attached, (weights, *(each.weights for each in adapters))),
         driver_mounts=attached.mounts,
         devices=tuple({device.target: device for device in devices}.values()),  # the last one wins
         gpus=None if container.devices is None or container.gpus else attached.gpus,
@@ -293,11 +296,13 @@ def _start(server: Server, serving: Serving, key: str | None, *, needs_key: bool
     return with_key_check(serving, guarded, key) if needs_key else guarded
 
 
-def _mounts(recipe: Recipe, attached: Attachment, weights: Weights | None) -> tuple[Mount, ...]:
+def _mounts(
+    recipe: Recipe, attached: Attachment, weights: Sequence[Weights | None]
+) -> tuple[Mount, ...]:
     """All mounts. The last one for a path wins, so a recipe can move one of the target's."""
     container = recipe.container
     own = () if container.mounts is None else (*attached.mounts, *container.mounts)
-    mounts = (*weights_mounts(weights), *own, *container.volumes)
+    mounts = (*weights_mounts(*weights), *own, *container.volumes)
     return tuple({mount.target: mount for mount in mounts}.values())
 
 
@@ -325,26 +330,6 @@ def _model_name(recipe: Recipe) -> str | None:
     source = parse_source(recipe.model.source)
     # A server that downloads its own model knows it by the repository's whole name.
     return source.location if recipe.container.as_is else source.name
-
-
-def planned_weights(recipe: Recipe, site: Site) -> Weights | None:
-    if recipe.model is None:
-        return None
-    source = parse_source(recipe.model.source)
-    path = recipe.model.path or "/models/" + re.sub(r"[^\w.-]", "_", source.name)
-    if source.is_gguf_file:
-        parts = source.gguf_files()
-        return Weights(recipe.model.source, parts[0].parent, path, tuple(p.name for p in parts))
-    return Weights(recipe.model.source, source.folder(site.models_dir), path)
-
-
-def weights_mounts(weights: Weights | None) -> list[Mount]:
-    """Mounts for the weights, and for the blobs that a snapshot in the Hub's cache links to."""
-    if weights is None:
-        return []
-    places = {f"{weights.path}/{name}": weights.folder / name for name in weights.files}
-    places = places or {weights.path: weights.folder} | cache_mounts(weights.folder, weights.path)
-    return [Mount(str(source), target, read_only=True) for target, source in places.items()]
 
 
 def _labels(

@@ -113,14 +113,15 @@ class _Gguf:
             self.take(count * struct.calcsize(_NUMBERS[inner]))
         return LongArray(count)
 
-    def tensors(self, count: int) -> Iterator[tuple[int, int, str]]:
-        """Each tensor's offset, size and name. The size is 1 where the tensor's type is unknown."""
+    def tensors(self, count: int) -> Iterator[tuple[int, int, str, tuple[int, ...]]]:
+        """Each tensor's offset, size, name and shape. The size is 1 where its type is unknown."""
         for _ in range(count):
             name = self.text()
             dimensions = self.count("I", _MOST_DIMENSIONS, "dimensions for a tensor")
-            values = prod(self.number("Q") for _ in range(dimensions))
+            shape = tuple(self.number("Q") for _ in range(dimensions))[::-1]  # rows first
+            values = prod(shape)
             in_block, block_bytes = _BLOCKS.get(self.number("I"), (values or 1, 1))
-            yield self.number("Q"), values // in_block * block_bytes, name
+            yield self.number("Q"), values // in_block * block_bytes, name, shape
 
 
 def gguf_spans(file: IO[bytes], size: int) -> tuple[dict[str, Any], list[Span]]:
@@ -136,13 +137,13 @@ def gguf_spans(file: IO[bytes], size: int) -> tuple[dict[str, Any], list[Span]]:
     except (KeyError, RecursionError) as error:
         raise HeaderError("has a damaged header") from error
     alignment = metadata.get("general.alignment", 32)
-    has_zeros = "" in metadata or any(not name for _, _, name in tensors)  # they read as no name
+    has_zeros = "" in metadata or any(not name for _, _, name, _ in tensors)  # they read as no name
     if has_zeros or not (isinstance(alignment, int) and alignment > 0):
         raise HeaderError("has a damaged header")
     first = reader.position + -reader.position % alignment
-    if (whole := max((first + offset + n for offset, n, _ in tensors), default=0)) > size:
+    if (whole := max((first + offset + n for offset, n, *_ in tensors), default=0)) > size:
         raise HeaderError(f"is cut short: {size:,} of {min(whole, 1 << 64):,} bytes")
     # A tensor ends where the next begins, whatever its type.
-    starts = [first + offset for offset, _, _ in tensors]
+    starts = [first + offset for offset, *_ in tensors]
     places = zip(tensors, starts, [*starts[1:], size], strict=False)
-    return metadata, [Span(name, start, end) for (_, _, name), start, end in places]
+    return metadata, [Span(name, start, end, shape) for (*_, name, shape), start, end in places]

@@ -127,6 +127,14 @@ class Weights(Struct, frozen=True):
         return f"{self.path}/{self.files[0]}" if self.files else self.path
 
 
+class Adapter(Struct, frozen=True):
+    """A LoRA adapter. A request gets it by sending `model`, which is not always its `name`."""
+
+    name: str
+    model: str
+    weights: Weights
+
+
 class LaunchPlan(Struct, frozen=True, kw_only=True):
     name: str
     image: str
@@ -175,6 +183,12 @@ class LaunchPlan(Struct, frozen=True, kw_only=True):
     open_at: str | None = None  # the address at which other hosts reach the server
     assumed_entrypoint: tuple[str, ...] = ()  # words of `command` that stand for the image's own
     rotates_log: bool = False  # until an engine turns out to have chosen otherwise
+    adapters: tuple[Adapter, ...] = ()
+
+    @property
+    def all_weights(self) -> tuple[Weights, ...]:
+        """The model, and then all that comes with it."""
+        return tuple(filter(None, (self.weights, *(each.weights for each in self.adapters))))
 
     @property
     def log_options(self) -> dict[str, str]:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from builder.common.errors import InputError
 from builder.memory.workload import Workload, read_unknown
 from builder.model.config import Config
-from builder.plan.launch import EVERY_ADDRESS, LOOPBACK, Launch, Node, is_loopback
+from builder.plan.launch import EVERY_ADDRESS, LOOPBACK, Adapter, Launch, Node, is_loopback
 from builder.plan.scripts import flag_values
 from builder.plugin.target import Target
 from builder.recipe.schema import Recipe
@@ -45,6 +45,7 @@ class Serving(Struct, frozen=True, kw_only=True):
     device_count: int
     nodes: tuple[Node, ...] = ()  # empty on a single host
     rank: int = 0
+    adapters: tuple[Adapter, ...] = ()
     written: "Recognised"  # the recipe's own command, for a container that is run as it is
 
     @property
@@ -101,6 +102,8 @@ class Server(Struct, frozen=True, kw_only=True):
     grace_seconds: int | None = None  # if it ends no better for a longer wait after SIGTERM
     image_has_python: bool = True
     reads_gguf: bool = False  # and no other format
+    # The `model` of a request for an adapter, from {model} and {adapter}. None: it takes none.
+    adapter_model: str | None = None
     embedding_args: dict[str, bool | str] = {}  # the `serve.args` for an embedding model
     # Reads its settings as a Workload, which knows how it uses memory.
     workload: Callable[[Launch, Config | None], Workload] = read_unknown

@@ -114,6 +114,12 @@ class Model(Struct, frozen=True):
     source: ModelSpec
     path: ImagePath | None = None
     shape: JsonObject = {}
+    adapters: dict[Name, ModelSpec] = {}  # LoRA adapters, by the name that each is served under
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """The model's own source, and then its adapters'."""
+        return tuple(dict.fromkeys((self.source, *self.adapters.values())))
 
 
 class Ray(Struct, frozen=True):

@@ -42,6 +42,12 @@ class Adapted(Struct, frozen=True):
 
 def adapt(workspace: Workspace, recipe: Recipe, options: LaunchOptions) -> Adapted:
     refuse_copied_secrets(recipe, "the endpoint's image or settings")
+    if recipe.model and recipe.model.adapters:
+        raise InputError(
+            "an endpoint gets one folder of weights, so imgkit deploys no adapters to it",
+            where=recipe.where("model.adapters"),
+            fix="merge the adapter into the model, or leave it out with --set model.adapters=null",
+        )
     inside = _inside_container(recipe)
     found = [workspace.launch_here(inside, options).hardware]
     # AWS guards an endpoint.

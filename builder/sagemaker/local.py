@@ -19,7 +19,7 @@ from builder.diagnose.figures import Setup
 from builder.engine import containers, creation
 from builder.engine.adapting import adapt_for
 from builder.engine.connection import Engine
-from builder.launch.planner import weights_mounts
+from builder.launch.weights import weights_mounts
 from builder.plan.launch import GRACE_SECONDS, LOOPBACK, LaunchPlan, http_url
 from builder.recipe.container import PublishedPort
 from builder.sagemaker.container import PORT, Adapted, build

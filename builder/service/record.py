@@ -47,6 +47,11 @@ def launch_plan_of(container: Container) -> LaunchPlan | None:
     return None
 
 
+def recorded_adapters(container: Container) -> dict[str, str]:
+    """The container's adapters: for each name, the `model` that a request sends to get it."""
+    return {each["name"]: each["model"] for each in recorded_plan(container).get("adapters", ())}
+
+
 def beside_the_plan(launch: Launch) -> dict[str, Any]:
     """What the record holds beside the plan: the flags that a swap keeps, and the model."""
     given = launch.options
@@ -108,6 +113,7 @@ def _digest(workspace: Workspace, file: str) -> str:
         for key, node in entries
         if key not in _NO_PART_OF_A_LAUNCH
     }
-    commit = recipe.model and workspace.lock.models.get(str(parse_source(recipe.model.source)))
-    parts = [keys, workspace.identity(recipe).fingerprint, commit]
+    sources = recipe.model.sources if recipe.model else ()
+    commits = [workspace.lock.models.get(str(parse_source(each))) for each in sources] or [None]
+    parts = [keys, workspace.identity(recipe).fingerprint, *commits]
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()

@@ -26,7 +26,6 @@ from builder.launch.secrets import (
 )
 from builder.plan.findings import Finding
 from builder.plan.launch import Launch, LaunchPlan
-from builder.recipe.source import parse_source
 from builder.service import remote
 from builder.service.differences import differences, recorded
 from builder.service.instances import Instance, clear_name, find_instances, remember_engines
@@ -38,7 +37,7 @@ from builder.service.tokens import with_shared_secrets
 from builder.service.waiting import Ready, wait_until_ready
 from builder.targets.detect import detect
 from builder.workspace import Workspace
-from builder.workspace.fetching import fetch_model
+from builder.workspace.fetching import fetch_for_launch
 from builder.workspace.state import exclusively
 
 
@@ -357,11 +356,8 @@ def _is_freed_by_swap(
 def _fetch_weights(
     workspace: Workspace, launch: Launch, engines: Sequence[Engine], force: bool, reporter: Reporter
 ) -> None:
-    weights = launch.plans[0].weights
-    source = weights and parse_source(weights.source)
-    # The user's own folder has nothing to fetch, and `check` has passed it or was told to skip it.
-    if source and source.scheme != "local" and any(engine.is_local for engine in engines):
-        fetch_model(workspace, source, repair=False, force=force, reporter=reporter)
+    if any(engine.is_local for engine in engines):
+        fetch_for_launch(workspace, launch, force=force, reporter=reporter)
     for plan, engine in zip(launch.plans, engines, strict=True):
         if not engine.is_local:
             remote.require_weights(engine, plan)

@@ -9,6 +9,7 @@ import msgspec
 
 from builder.common.errors import InputError, WorkError
 from builder.common.reporting import SILENT, Reporter
+from builder.plan.launch import Launch
 from builder.recipe.source import ModelSource, parse_source
 from builder.weights.fetch import Fetched, fetch
 from builder.weights.manifest import Damage, note_damage, require_manifest, verify
@@ -76,6 +77,15 @@ def fetch_model(
             force=force,
             reporter=reporter,
         )
+
+
+def fetch_for_launch(
+    workspace: Workspace, launch: Launch, *, force: bool = False, reporter: Reporter = SILENT
+) -> None:
+    """Fetch all that a launch mounts. The user's own folders are left to `check`."""
+    for source in (parse_source(each.source) for each in launch.plans[0].all_weights):
+        if source.scheme != "local":
+            fetch_model(workspace, source, repair=False, force=force, reporter=reporter)
 
 
 def verify_model(

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from builder.common.errors import InputError
 from builder.plugin.server import Program, Server, Serving, Start, flags, open_ports, refuse_flags
+from builder.servers.llamacpp.adapters import router
 from builder.servers.llamacpp.memory import read_llamacpp
 
 _RPC_PORT = 50052
@@ -45,6 +46,7 @@ def _start(serving: Serving) -> Start:
     workers = ",".join(f"{node.address}:{_RPC_PORT}" for node in serving.nodes[1:])
     model = serving.model_path or ""
     is_file = model.lower().endswith(".gguf")
+    wrapper, for_router = router(serving)
     args = {
         "model": is_file and model,
         "alias": serving.model_name,
@@ -55,8 +57,9 @@ def _start(serving: Serving) -> Start:
         "split-mode": _split_mode(serving),
         **serving.args,
         **_context(serving),
+        **for_router,
     }
-    command = (f"{folder}llama-server", *flags(args), *serving.extra_args)
+    command = (*wrapper, f"{folder}llama-server", *flags(args), *serving.extra_args)
     if not is_file:
         command = (*_WITH_FIRST_FILE, model, *command)
     if not workers:
@@ -113,5 +116,6 @@ LLAMACPP = Server(
     grace_seconds=2,  # SIGTERM ends its generation, and then it hangs until each client gives up
     image_has_python=False,
     reads_gguf=True,
+    adapter_model="{adapter}",
     embedding_args={"embeddings": True},
 )

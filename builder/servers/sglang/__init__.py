@@ -19,6 +19,7 @@ from builder.plugin.server import (
     refuse_flags,
     require_equal_nodes,
 )
+from builder.servers.sglang.adapters import adapter_args, adapter_warnings
 from builder.servers.sglang.memory.settings import read_sglang
 from builder.servers.versions import server_version
 from builder.servers.wrapping import with_wrapper
@@ -51,6 +52,7 @@ def _start(serving: Serving) -> Start:
         "tp-size": str(serve.tensor_parallel),
         "pp-size": serve.pipeline_parallel > 1 and str(serve.pipeline_parallel),
         **serving.args,
+        **adapter_args(serving),
         **_node_args(serving),
     }
     address = openai_flags(serving, "--model-path")
@@ -59,7 +61,7 @@ def _start(serving: Serving) -> Start:
     if serving.nodes:
         env["SGLANG_HOST_IP"] = serving.nodes[serving.rank].address
     command = (*_WITH_KEY, *program, *address, *flags(args), *serving.extra_args)
-    return Start(command, env, open_ports(serving))
+    return Start(command, env, (*open_ports(serving), *adapter_warnings(serving)))
 
 
 def _guard(serving: Serving, start: Start) -> Start:
@@ -123,5 +125,6 @@ SGLANG = Server(
         "memory_share": "mem-fraction-static",
     },
     replicas=_replicas,
+    adapter_model="{model}:{adapter}",
     embedding_args={"is-embedding": True},
 )

@@ -20,6 +20,7 @@ from builder.plugin.server import (
 )
 from builder.recipe.schema import Recipe
 from builder.servers.versions import server_version
+from builder.servers.vllm.adapters import adapter_flags
 from builder.servers.vllm.guard import KEY_VARIABLE, PROGRAM, guard
 from builder.servers.vllm.memory.settings import read_vllm
 from builder.servers.vllm.ray import EXECUTOR, on_ray
@@ -33,7 +34,8 @@ _MODULE_DEPRECATED = (0, 32)
 def _start(serving: Serving) -> Start:
     recipe, serve = serving.recipe, serving.recipe.serve
     version = server_version(recipe)
-    given = {**_compiled_args(serving), **serving.args}
+    wrapper, for_adapters = adapter_flags(serving)
+    given = {**_compiled_args(serving), **serving.args, **for_adapters}
     args: dict[str, bool | str | tuple[str, ...] | None] = {
         "tensor-parallel-size": str(serve.tensor_parallel),
         "pipeline-parallel-size": serve.pipeline_parallel > 1 and str(serve.pipeline_parallel),
@@ -44,7 +46,7 @@ def _start(serving: Serving) -> Start:
         args[EXECUTOR] = "ray"
     module = (recipe.image.python, *_MODULE)
     program, model_flag = (("vllm", "serve"), None) if is_current else (module, "--model")
-    command = (*program, *openai_flags(serving, model_flag), *flags(args))
+    command = (*wrapper, *program, *openai_flags(serving, model_flag), *flags(args))
     if args.get(EXECUTOR) == "ray":
         start = on_ray(serving, (*command, *serving.extra_args))
     elif serving.nodes:
@@ -130,6 +132,7 @@ VLLM = Server(
         "memory_share": "gpu-memory-utilization",
     },
     replicas=_replicas,
+    adapter_model="{adapter}",
     embedding_args={"runner": "pooling"},
     workload=read_vllm,
 )

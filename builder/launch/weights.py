@@ -1,0 +1,71 @@
+"""Where a container reads its model and the model's adapters, and the mounts for them."""
+
+import re
+from pathlib import Path
+
+from builder.common.errors import InputError
+from builder.plan.launch import Adapter, Weights
+from builder.recipe.schema import Recipe
+from builder.recipe.source import cache_mounts, parse_source
+from builder.recipe.values import Mount
+from builder.servers import SERVERS, find_server
+from builder.site.settings import Site
+
+
+def planned_weights(recipe: Recipe, site: Site) -> Weights | None:
+    if recipe.model is None:
+        return None
+    name = re.sub(r"[^\w.-]", "_", parse_source(recipe.model.source).name)
+    return _weights(recipe.model.source, recipe.model.path or f"/models/{name}", site)
+
+
+def planned_adapters(recipe: Recipe, site: Site, model_name: str | None) -> tuple[Adapter, ...]:
+    if not (recipe.model and recipe.model.adapters):
+        return ()
+    server, where = recipe.serve.server, recipe.where("model.adapters")
+    served_as = find_server(server).adapter_model
+    if recipe.container.as_is:
+        raise InputError(
+            "imgkit adds no adapters to a container that is run as it is written",
+            where=where,
+            fix="mount them with 'container.mounts', and name them in the command",
+        )
+    if served_as is None:
+        able = ", ".join(name for name, each in SERVERS.items() if each.adapter_model)
+        raise InputError(
+            f"the '{server}' server takes no LoRA adapters",
+            where=where,
+            fix=f"merge the adapter into the model, or use one of these servers: {able}",
+        )
+    if model_name in recipe.model.adapters:
+        raise InputError(
+            f"an adapter and the model are both served as '{model_name}'",
+            where=where,
+            fix="rename the adapter, or set 'serve.name'",
+        )
+    return tuple(
+        Adapter(
+            name,
+            served_as.format(model=model_name, adapter=name),
+            _weights(source, f"/adapters/{name}", site),
+        )
+        for name, source in recipe.model.adapters.items()
+    )
+
+
+def _weights(text: str, path: str, site: Site) -> Weights:
+    source = parse_source(text)
+    if source.is_gguf_file:
+        parts = source.gguf_files()
+        return Weights(text, parts[0].parent, path, tuple(part.name for part in parts))
+    return Weights(text, source.folder(site.models_dir), path)
+
+
+def weights_mounts(*all_weights: Weights | None) -> list[Mount]:
+    """Mounts for weights, and for the blobs that a snapshot in the Hub's cache links to."""
+    places: dict[str, Path] = {}
+    for weights in filter(None, all_weights):
+        folder, path = weights.folder, weights.path
+        files = {f"{path}/{name}": folder / name for name in weights.files}
+        places |= files or {path: folder} | cache_mounts(folder, path)
+    return [Mount(str(source), target, read_only=True) for target, source in places.items()]
