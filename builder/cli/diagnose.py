@@ -1,4 +1,4 @@
-"""`imgkit diagnose`: why a build or a start failed."""
+"""`imgkit diagnose`: why a build, a start or a request failed."""
 
 import os
 import sys
@@ -31,9 +31,10 @@ def _complete(context: click.Context, option: click.Parameter, typed: str) -> li
 @json_option
 @pass_workspace
 def diagnose(workspace: Workspace, source: str, stalled: bool, as_json: bool) -> None:
-    """Say why a build or a start failed.
+    """Say why a build, a start or a request failed.
 
-    Reads a log from FILE, from the last container of RECIPE, or from standard input (-).
+    Reads a log from FILE, from the last container of RECIPE, or from standard input (-). A
+    client's error, or a reply that looks wrong, does as well as a log.
     """
     reading = _read(workspace, source, stalled)
     if as_json:
@@ -42,11 +43,14 @@ def diagnose(workspace: Workspace, source: str, stalled: bool, as_json: bool) ->
         emit(_described(reading.found))
     if root := reading.unknown:
         if reading.found:
-            say("That may only follow from this earlier error, which imgkit does not know:")
+            say("The real fault may be this other error, which imgkit does not know:")
         else:
             say("No known fault is in this log. Its root error, which imgkit does not know, is:")
         say(f"  line {root.line_number}: {root.line}")
         say("A file in signatures/ can teach it to imgkit.")
+    elif suspect := reading.suspect:
+        say("No known fault is in this log. This looks like an error, which imgkit does not know:")
+        say(f"  line {suspect.line_number}: {suspect.line}")
     elif not (reading.found or as_json):
         say("No known fault is in this log, and no error. If the start hangs, add --stalled.")
 

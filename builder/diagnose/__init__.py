@@ -1,4 +1,4 @@
-"""Why a build or a start failed, read from its log. docs/diagnose.md is the manual."""
+"""Why a build, a start or a request failed. docs/diagnose.md is the manual."""
 
 from builder.diagnose.advice import Diagnosis
 from builder.diagnose.search import diagnose

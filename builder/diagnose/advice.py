@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from builder.common.masking import mask_likely_secrets
-from builder.diagnose.catalog import PLACEHOLDER, Matcher
+from builder.diagnose.catalog import PLACEHOLDER, Matcher, SignatureRole
 from builder.diagnose.figures import figures
 from builder.engine.address import CLIENTS
 from builder.recipe.schema import Recipe
@@ -28,6 +28,11 @@ class Sighting(Struct, frozen=True):
     line: str
     line_number: int
     surroundings: bytes
+    while_serving: bool | None = None  # None: the log before it does not tell
+
+    @property
+    def role(self) -> SignatureRole:
+        return self.rule.signature.role
 
 
 def advised(sighting: Sighting, recipe: Recipe | None, names: set[str]) -> Diagnosis:
@@ -39,15 +44,18 @@ def advised(sighting: Sighting, recipe: Recipe | None, names: set[str]) -> Diagn
     engine = next((each for each in CLIENTS if each in names), CLIENTS[-1])
     values = figures(captured | _groups(wording.also, line), recipe, engine)
     better = (
-        each.fix
+        each
         for each in signature.better_fixes
-        if each.when in (None, *names) and values.keys() >= set(PLACEHOLDER.findall(each.fix))
+        if each.when in (None, *names)
+        and (sighting.while_serving or not each.while_serving)
+        and values.keys() >= set(each.names)
     )
+    advice = next(better, signature)
     return Diagnosis(
         signature.kind,
         shortened(line, wording.text),
-        _filled(signature.cause, values),
-        _filled(next(better, signature.fix), values),
+        _filled(advice.cause or signature.cause, values),
+        _filled(advice.fix, values),
         sighting.line_number,
     )
 

@@ -22,7 +22,7 @@ BUILT_IN = Path(__file__).with_name("signatures")
 PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}")
 
 # Likeliest first.
-SignatureRole = Literal["cause", "warning", "symptom", "wait", "step"]
+SignatureRole = Literal["cause", "warning", "symptom", "crash", "request", "wait", "step"]
 
 
 def _read_regex(node: YamlNode, key: str) -> re.Pattern[str]:
@@ -68,6 +68,12 @@ class Fix(Struct, frozen=True):
 
     fix: str
     when: KindName | None = None
+    while_serving: bool = False  # only for a fault that came after the start
+    cause: str | None = None  # in place of the signature's
+
+    @property
+    def names(self) -> list[str]:
+        return PLACEHOLDER.findall(f"{self.fix} {self.cause}")
 
 
 class Signature(Struct, frozen=True):
@@ -92,7 +98,7 @@ class Signature(Struct, frozen=True):
                 )
         regexes = filter(None, (self.figures, *(wording.also for wording in self.match)))
         known = GIVEN_NAMES.union(*(regex.groupindex for regex in regexes))
-        for name in PLACEHOLDER.findall(" ".join(each.fix for each in self.better_fixes)):
+        for name in (name for each in self.better_fixes for name in each.names):
             if name not in known:
                 fix = f"capture it in 'figures', as (?P<{name}>\\S+)"
                 raise InputError(f"nothing fills in {{{name}}}", fix=fix)
@@ -103,6 +109,8 @@ class SignatureFile(Struct, frozen=True):
     signatures: tuple[Signature, ...] = ()
     ready: tuple[Phrase, ...] = ()
     progress: tuple[Phrase, ...] = ()
+    starting: tuple[Phrase, ...] = ()
+    serving: tuple[Phrase, ...] = ()
     ignore: tuple[Regex, ...] = ()
     caught: tuple[Phrase, ...] = ()
     wrappers: tuple[Phrase, ...] = ()
@@ -123,6 +131,8 @@ class Catalog(Struct, frozen=True):
     rules: tuple[Matcher, ...]
     ready: tuple[bytes, ...]
     progress: tuple[bytes, ...]
+    starting: tuple[bytes, ...]
+    serving: tuple[bytes, ...]
     ignore: tuple[re.Pattern[str], ...]
     caught: tuple[bytes, ...]
     wrappers: tuple[bytes, ...]
@@ -131,7 +141,8 @@ class Catalog(Struct, frozen=True):
     @property
     def needles(self) -> tuple[bytes, ...]:
         marks = chain.from_iterable(self.marks.values())
-        return (*(rule.needle for rule in self.rules), *self.progress, *marks)
+        stages = (*self.progress, *self.starting, *self.serving)
+        return (*(rule.needle for rule in self.rules), *stages, *marks)
 
 
 def load_catalog(extra: Sequence[Path] = ()) -> Catalog:
@@ -146,6 +157,8 @@ def load_catalog(extra: Sequence[Path] = ()) -> Catalog:
         rules=(*_rules(theirs), *_rules(ours)),
         ready=tuple(_needle(text) for file in files for text in file.ready),
         progress=tuple(_needle(text) for file in files for text in file.progress + file.ready),
+        starting=tuple(_needle(text) for file in files for text in file.starting),
+        serving=tuple(_needle(text) for file in files for text in file.serving),
         ignore=tuple(regex for file in files for regex in file.ignore),
         caught=tuple(_needle(text) for file in files for text in file.caught),
         wrappers=tuple(_needle(text) for file in files for text in file.wrappers),

@@ -26,7 +26,7 @@ def explained(
         first = reading.found[0]
         error.cause, error.fix = f"{first.cause} [{first.kind}]", first.fix
         if reading.unknown:
-            error.cause += f" Before it came an unknown error: {reading.unknown.line}"
+            error.cause += f" The log also holds an unknown error: {reading.unknown.line}"
     elif reading.unknown and reading.unknown.line not in error.message:
         error.cause = f"not a known fault; the root error is: {reading.unknown.line}"
     return error

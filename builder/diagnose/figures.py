@@ -19,12 +19,13 @@ class Setup(Struct, frozen=True):
 
     recipe: Recipe | None = None
     engine: str | None = None  # its command
+    server: str | None = None  # where there is no recipe to name it
 
     @property
     def names(self) -> set[str]:
         """The server, the target and the engine, as a fix's `when` names them."""
         names = {self.recipe.serve.server, self.recipe.target} if self.recipe else set()
-        return names | {self.engine} if self.engine else names
+        return names.union(filter(None, (self.engine, self.server)))
 
 
 def _from_recipe(recipe: Recipe | None) -> dict[str, object]:

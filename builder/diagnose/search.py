@@ -5,24 +5,28 @@ from pathlib import Path
 from typing import get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from builder.diagnose.advice import Diagnosis, Sighting, advised
 from builder.diagnose.catalog import Catalog, Matcher, SignatureRole, load_catalog
 from builder.diagnose.caught import is_caught
 from builder.diagnose.figures import Setup
 from builder.diagnose.logs import blocks_of_lines
-from builder.diagnose.unknown import WORDS, ErrorLine, RootError
+from builder.diagnose.stage import LogStage
+from builder.diagnose.suspects import WORDS, Suspects
+from builder.diagnose.unknown import ErrorLine, RootError
 from builder.diagnose.window import Window, windows
 
-_LASTING: tuple[SignatureRole, ...] = ("cause", "symptom")
+_LASTING: tuple[SignatureRole, ...] = ("cause", "symptom", "crash", "request")
 _HANGS: tuple[SignatureRole, ...] = ("wait", "step")
 
 
 class Reading(Struct, frozen=True):
-    """The known faults, likeliest first, and the root error if they are none or follow from it."""
+    """The known faults, likeliest first, and the root error if they do not account for it."""
 
     found: list[Diagnosis]
     unknown: ErrorLine | None
+    suspect: ErrorLine | None = None  # with neither of those: a line that looks like an error
 
 
 def diagnose(
@@ -46,54 +50,86 @@ def read_log(
     outlived: dict[Matcher, Sighting] = {}  # Faults after which a server still became ready.
     current: dict[Matcher, Sighting] = {}
     unresolved: dict[Matcher, Sighting] = {}
-    names, root, last_line = setup.names, RootError(catalog), None
+    names, last_line = setup.names, None
+    root, suspects, stage = RootError(catalog), Suspects(catalog), LogStage(catalog)
     for window in windows(blocks, (*catalog.needles, *WORDS)):
+        search = _Search(window, catalog, stage)
         if (ready := window.last_line_with(catalog.ready)) is not None:
             outlived = current | outlived
-            _collect(outlived, lasting, window, window.start, ready, catalog)
+            search.collect(outlived, lasting, window.start, ready)
             current = {}
-        _collect(current, lasting, window, ready or window.start, window.end, catalog)
+        search.collect(current, lasting, ready or window.start, window.end)
         if (progress := window.last_line_with(catalog.progress)) is not None:
             unresolved = {}
-        _collect(unresolved, passing, window, progress or window.start, window.end, catalog)
+        search.collect(unresolved, passing, progress or window.start, window.end)
         root.read(window, ready, progress)
+        suspects.read(window, ready)
         for name, marks in catalog.marks.items():
             if name not in names and window.last_line_with(marks) is not None:
                 names.add(name)
         if (end := len(window.text[: window.end].rstrip())) > window.start:
-            last_line = _sighting_at(window, end - 1, catalog)
-    if last_line and last_line.rule.signature.role == "wait":
+            last_line = search.sighting_at(end - 1)
+        stage.read(window)
+    if last_line and last_line.role == "wait":
         unresolved.setdefault(last_line.rule, last_line)
     # A symptom that a start survived, such as an optional import, was no fault.
-    earlier = (each for each in outlived.values() if each.rule.signature.role == "cause")
+    earlier = (each for each in outlived.values() if each.role == "cause")
     by_kind: dict[str, Sighting] = {}
     for sighting in _ranked((current | unresolved).values()) + _ranked(earlier):
+        if sighting.while_serving is None:
+            sighting = replace(sighting, while_serving=stage.has_served)
         by_kind.setdefault(sighting.rule.signature.kind, sighting)
     found = [advised(sighting, setup.recipe, names) for sighting in by_kind.values()]
-    unknown, first = root.likeliest(), next(iter(by_kind.values()), None)
-    if unknown and first:
-        is_symptom = first.rule.signature.role == "symptom"
-        is_other = all(unknown.line_number < each.line_number for each in found)
-        unknown = unknown if is_symptom and is_other else None
-    return Reading(found, unknown)
+    unknown = _unexplained(root, list(by_kind.values()))
+    return Reading(found, unknown, None if found or unknown else suspects.likeliest())
 
 
-def _collect(
-    found: dict[Matcher, Sighting],
-    rules: Sequence[Matcher],
-    window: Window,
-    start: int,
-    end: int,
-    catalog: Catalog,
-) -> None:
-    """Add the first line in `start:end` that each rule takes, for rules not yet in `found`."""
-    for rule in rules:
-        if rule in found or rule.needle not in window.possible:
-            continue
-        for line, hit in window.lines_with(rule.needle, start, end):
-            if rule.wording.fits_line(line) and _rule_at(window, hit, catalog) is rule:
-                found[rule] = _sighting(rule, window, hit)
-                break
+def _unexplained(root: RootError, sightings: Sequence[Sighting]) -> ErrorLine | None:
+    """The root error, unless the known faults account for it."""
+    role = sightings[0].role if sightings else None
+    error = root.likeliest(or_wrapper=role != "crash")
+    if error is None or role is None:
+        return error
+    if role == "symptom":
+        return error if all(error.line_number < each.line_number for each in sightings) else None
+    # A request's own traceback follows the line that names its fault.
+    requests = (each.rule.needle for each in sightings if each.role == "request")
+    is_known = any(needle in error.lead_up for needle in requests) or any(
+        error.line_number == each.line_number for each in sightings
+    )
+    return error if role in ("crash", "request") and not is_known else None
+
+
+class _Search(Struct, frozen=True):
+    """The search of one window for the lines that rules take."""
+
+    window: Window
+    catalog: Catalog
+    stage: LogStage
+
+    def collect(
+        self, found: dict[Matcher, Sighting], rules: Sequence[Matcher], start: int, end: int
+    ) -> None:
+        """Add the first line in `start:end` that each rule takes, for rules not yet in `found`."""
+        for rule in rules:
+            if rule in found or rule.needle not in self.window.possible:
+                continue
+            for line, hit in self.window.lines_with(rule.needle, start, end):
+                sighting = self.sighting_at(hit) if rule.wording.fits_line(line) else None
+                if sighting and sighting.rule is rule:
+                    found[rule] = sighting
+                    break
+
+    def sighting_at(self, position: int) -> Sighting | None:
+        window = self.window
+        if not (rule := _rule_at(window, position, self.catalog)):
+            return None
+        start, end = window.line_at(position)
+        is_serving = self.stage.is_serving(window, end)
+        if rule.signature.role == "crash" and not is_serving:
+            return None
+        line, number = window.text[start:end].decode(errors="replace"), window.line_number(position)
+        return Sighting(rule, line, number, window.around(start, end), is_serving)
 
 
 def _rule_at(window: Window, position: int, catalog: Catalog) -> Matcher | None:
@@ -109,31 +145,20 @@ def _rule_at(window: Window, position: int, catalog: Catalog) -> Matcher | None:
     return None
 
 
-def _sighting_at(window: Window, position: int, catalog: Catalog) -> Sighting | None:
-    rule = _rule_at(window, position, catalog)
-    return _sighting(rule, window, position) if rule else None
-
-
-def _sighting(rule: Matcher, window: Window, position: int) -> Sighting:
-    start, end = window.line_at(position)
-    line, surroundings = window.text[start:end], window.around(start, end)
-    return Sighting(rule, line.decode(errors="replace"), window.line_number(position), surroundings)
-
-
 def _ranked(sightings: Iterable[Sighting]) -> list[Sighting]:
     """The sightings, likeliest first, without symptoms and hangs that follow a known cause."""
     ranked = sorted(sightings, key=_rank)
-    if not ranked or ranked[0].rule.signature.role != "cause":
+    if not ranked or ranked[0].role != "cause":
         return ranked
     return [
         sighting
         for sighting in ranked
-        if sighting.rule.signature.role in ("cause", "warning")
-        or sighting.line_number < ranked[0].line_number
+        if sighting.role in ("cause", "warning", "request")
+        or (sighting.line_number < ranked[0].line_number and sighting.role != "crash")
     ]
 
 
 def _rank(sighting: Sighting) -> tuple[int, int]:
     """A sort key. Of two errors the earlier is the cause; of two waits the later is the hang."""
-    role = sighting.rule.signature.role
+    role = sighting.role
     return get_args(SignatureRole).index(role), sighting.line_number * (-1 if role in _HANGS else 1)

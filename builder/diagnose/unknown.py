@@ -4,6 +4,7 @@ import re
 from itertools import islice
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from builder.diagnose.advice import safe_to_show, shortened
 from builder.diagnose.catalog import Catalog
@@ -20,13 +21,17 @@ _FORMS = (
     ),
 )
 _WRAPPER = len(_FORMS)
-_HARMLESS = re.compile(r"\b(?:WARN(?:ING)?|INFO|DEBUG)\b|Warning: |\b(?:except|raise|class) \w")
-_LINES_WEIGHED = 500  # for each word in a block, so that a flood of them costs little
+HARMLESS = re.compile(r"\b(?:WARN(?:ING)?|INFO|DEBUG)\b|Warning: |\b(?:except|raise|class) \w")
+LINES_WEIGHED = 500  # for each word in a block, so that a flood of them costs little
 
 
 class ErrorLine(Struct, frozen=True):
     line: str
     line_number: int
+    lead_up: bytes = b""  # the line and what came just before it, in lower case
+
+    def shown(self) -> "ErrorLine":
+        return replace(self, line=shortened(safe_to_show(self.line), "error"))
 
 
 class RootError:
@@ -51,26 +56,27 @@ class RootError:
             each
             for word in WORDS
             if word in window.possible
-            for each in islice(window.scan(word, start, window.end), _LINES_WEIGHED)
+            for each in islice(window.scan(word, start, window.end), LINES_WEIGHED)
         )
         for line, position in sorted(lines, key=lambda each: each[1]):
             if (form := self._form(line)) is None or form in first:
                 continue
             if not is_caught(window, position, self._catalog.caught):
-                first[form] = ErrorLine(line, window.line_number(position))
+                lead_up = window.lowered_before(position) + line.encode().lower()
+                first[form] = ErrorLine(line, window.line_number(position), lead_up)
 
     def _form(self, line: str) -> int | None:
         for form, regex in enumerate(_FORMS):
             if found := regex.search(line):
                 ignored = (regex.search(line) for regex in self._catalog.ignore)
-                if _HARMLESS.search(line, 0, found.start() + 1) or any(ignored):
+                if HARMLESS.search(line, 0, found.start() + 1) or any(ignored):
                     return None
                 lowered = line.encode().lower()
                 return _WRAPPER if any(each in lowered for each in self._catalog.wrappers) else form
         return None
 
-    def likeliest(self) -> ErrorLine | None:
-        for form in (*range(len(_FORMS)), _WRAPPER):
+    def likeliest(self, *, or_wrapper: bool = True) -> ErrorLine | None:
+        for form in range(_WRAPPER + or_wrapper):
             if found := self._since_progress.get(form) or self._since_ready.get(form):
-                return ErrorLine(shortened(safe_to_show(found.line), "error"), found.line_number)
+                return found.shown()
         return None

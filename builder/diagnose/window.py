@@ -27,9 +27,10 @@ class Window(Struct, frozen=True):
     possible: set[bytes]
     _lines: dict[tuple[bytes, int, int], list[tuple[str, int]]] = {}  # for rules of one phrase
 
-    def last_line_with(self, needles: Iterable[bytes]) -> int | None:
-        """Where the last line that holds one of `needles` starts."""
-        found = (self.lowered.rfind(n, self.start, self.end) for n in needles if n in self.possible)
+    def last_line_with(self, needles: Iterable[bytes], end: int | None = None) -> int | None:
+        """Where the last line that holds one of `needles` starts, in the block or up to `end`."""
+        end = self.end if end is None else end
+        found = (self.lowered.rfind(n, self.start, end) for n in needles if n in self.possible)
         last = max(found, default=-1)
         return None if last < 0 else max(self.line_at(last)[0], self.start)
 
@@ -62,6 +63,10 @@ class Window(Struct, frozen=True):
         after = self.text[end : end + _REACH].split(b"\n", NEAR_LINES + 1)
         lines = (*before[-NEAR_LINES - 1 :], self.text[start:end], *after[: NEAR_LINES + 1])
         return b"\n".join(lines)
+
+    def lines_after(self, end: int, count: int) -> list[str]:
+        lines = self.text[end : end + _REACH].decode(errors="replace").splitlines()
+        return [line.strip() for line in lines[1 : count + 1]]
 
     def lowered_before(self, position: int) -> bytes:
         start = self.line_at(position)[0]

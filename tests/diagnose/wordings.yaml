@@ -809,3 +809,149 @@ sagemaker-capacity:
     - source: github.com/DIAGNijmegen/rse-grand-challenge/issues/2631
       log: "CapacityError: Unable to provision requested ML compute capacity."
   near_misses: ["Provisioning the requested ML compute capacity"]
+
+# After the start
+
+tools-not-enabled:
+  wordings:
+    - source: vllm 0.35.0, renderers/online_renderer.py
+      log: '{"error":{"message":"\"auto\" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set","type":"BadRequestError","code":400}}'
+    - source: vllm 0.35.0, renderers/online_renderer.py
+      log: tool_choice="required" requires --tool-call-parser to be set
+    - source: vllm 0.35.0, entrypoints/common/cli_args.py
+      log: "TypeError: Error: --enable-auto-tool-choice requires --tool-call-parser"
+    - source: llama.cpp b9222, llama-server
+      log: '{"error":{"code":500,"message":"tools param requires --jinja flag","type":"server_error"}}'
+  near_misses: ['INFO serving.py:90] "auto" tool choice has been enabled.']
+
+wrong-tool-parser:
+  wordings:
+    - source: vllm 0.35.0, tool_parsers/pythonic_tool_parser.py
+      log: "ERROR 03-01 10:00:00 [pythonic_tool_parser.py:108] Error in extracting tool call from response."
+    - source: sglang 1.0.1, srt/function_call/
+      log: "[2025-03-01 10:00:00] Error in detect_and_parse: Expecting value: line 2 column 1 (char 1)"
+    - source: llama.cpp b9222, libllama-common.so
+      log: '{"error":{"code":500,"message":"Failed to parse input at pos 12: <x>","type":"server_error"}}'
+    - source: vllm 0.35.0, the format of tool_parsers/hermes_tool_parser.py
+      log: '{"message":{"role":"assistant","content":"<tool_call>\n{\"name\": \"time\"}\n</tool_call>","tool_calls":[]}}'
+    - source: vllm 0.35.0, the format of parser/mistral.py
+      log: ChatCompletionMessage(content='[TOOL_CALLS]time{}', role='assistant')
+  near_misses:
+    - '{"message":{"content":"","tool_calls":[{"function":{"name":"echo","arguments":"<tool_call>"}}]}}'
+    - "{%- if message.content == '<tool_call>' %}{% set content='<tool_call>' %}"
+
+reasoning-in-content:
+  wordings:
+    - source: vllm 0.35.0, the format of reasoning/deepseek_r1_reasoning_parser.py
+      log: '{"message":{"role":"assistant","content":"It is \"Paris\".\n</think>\n\nParis","reasoning":null}}'
+    - source: the same, streamed
+      log: 'data: {"choices":[{"index":0,"delta":{"content":"<think>"}}]}'
+    - source: the same, through a proxy that escapes < and >
+      log: '"content": "\u003cthink\u003e\nOkay, the user asks"'
+    - source: vllm 0.35.0, the format of parser/mistral.py
+      log: '{"content":"[THINK]Easy.[/THINK]Paris"}'
+  near_misses:
+    - '{"message":{"content":"Paris","reasoning_content":"<think>It is Paris.</think>\n"}}'
+    - "{%- set content = message.content.split('</think>')[-1] %}"
+    - "example_format: '<|im_start|>assistant\n<think>\n\n</think>\n\nHi there<|im_end|>'"
+    - '{"messages":[{"role":"assistant","content":"<think>Easy.</think>Paris"}]}'
+
+garbage-output:
+  wordings:
+    - source: github.com/vllm-project/vllm/issues/18733, as a reply
+      log: '{"message":{"content":"<pad><pad><pad><pad>"},"finish_reason":"length"}'
+    - source: token 0 of Qwen's vocabulary, as a reply
+      log: '{"choices":[{"text":"The!!!!!!!!!!!!!!!!!!!!!!!!","finish_reason":"length"}]}'
+    - source: the same, from the openai client
+      log: ChatCompletionMessage(content='!!!!', role='assistant')
+    - source: vllm 0.35.0, config/model.py
+      log: "ValueError: The model type 'glm4' does not support float16. Reason: Numerical instability."
+    - source: CPython 3.11, json/encoder.py
+      log: "ValueError: Out of range float values are not JSON compliant"
+  near_misses:
+    - '{"message":{"content":"Happy birthday!!!!"}}'
+    - "print_info: PAD token        = 0 '<pad>'"
+    - "!!!!!!!!!!!!!!!!!!!!!!!!\nThis build is experimental.\n!!!!!!!!!!!!!!!!!!!!!!!!"
+
+no-chat-template:
+  wordings:
+    - source: vllm 0.35.0, renderers/hf.py
+      log: '{"error":{"message":"As of transformers v4.44, default chat template is no longer allowed, so you must provide a chat template","code":400}}'
+    - source: transformers, which SGLang calls
+      log: "ValueError: Cannot use chat template functions because tokenizer.chat_template is not set and no template argument was passed!"
+  near_misses:
+    - "INFO hf.py:300] Detected the chat template content format to be 'string'."
+    - "from vllm.entrypoints.chat_utils import ChatTemplateResolutionError"
+
+request-exceeds-context:
+  wordings:
+    - source: vllm 0.35.0, renderers/params.py
+      log: This model's maximum context length is 512 tokens. However, your prompt contains at least 513 input tokens
+    - source: vllm 0.35.0, renderers/params.py
+      log: max_tokens=9000 cannot be greater than max_model_len=512. Please request fewer output tokens.
+    - source: sglang 1.0.1, srt/managers/utils.py
+      log: Input length (900 tokens) exceeds the maximum allowed length (506 tokens). This model's maximum context length is 506 tokens on this server.
+    - source: llama.cpp b9222, llama-server
+      log: "srv    send_error: task id = 3, error: request (900 tokens) exceeds the available context size (512 tokens), try increasing it"
+    - source: llama.cpp b9222, llama-server
+      log: "input (900 tokens) is too large to process. increase the physical batch size (current batch size: 512)"
+  near_misses:
+    - "slot update_slots: id  0 | task 3 | new prompt, n_ctx_slot = 512, n_keep = 0, n_prompt_tokens = 40"
+    - "The input (900 tokens) is longer than the model's context length (512 tokens). Truncating the input."
+
+image-input-refused:
+  wordings:
+    - source: llama.cpp b9222, llama-server
+      log: "audio input is not supported - hint: if this is unexpected, you may need to provide the mmproj"
+    - source: vllm 0.35.0, multimodal/registry.py
+      log: '{"error":{"message":"smol is not a multimodal model","code":400}}'
+    - source: vllm 0.35.0, multimodal/processing/context.py
+      log: At most 2 image(s) may be provided in one prompt. Set `--limit-mm-per-prompt` to increase this limit.
+    - source: sglang 1.0.1, srt/entrypoints/openai/serving_chat.py
+      log: Model only supports text input; received unsupported content type 'image_url'.
+  near_misses: ["srv    load_model: loaded multimodal model, '/models/m/mmproj-f16.gguf'"]
+
+audio-extra-missing:
+  wordings:
+    - source: vllm 0.35.0, entrypoints/speech_to_text/base/serving.py
+      log: "ValueError: Invalid or unsupported audio file."
+    - source: vllm 0.35.0, utils/import_utils.py
+      log: "ImportError: Please install vllm[audio] for audio support"
+  near_misses: ["Successfully built vllm[audio]", "ModuleNotFoundError: No module named 'avro'"]
+
+wrong-task:
+  wordings:
+    - source: vllm 0.35.0, entrypoints/openai/chat_completion/api_router.py
+      log: '{"error":{"message":"The model does not support Chat Completions API","code":501}}'
+    - source: sglang 1.0.1, srt/managers/tokenizer_manager.py
+      log: This model does not appear to be an embedding model by default. Please add `--is-embedding`
+    - source: llama.cpp b9222, llama-server
+      log: This server does not support embeddings. Start it with `--embeddings`
+  near_misses: ["INFO api_server.py:300] Supported tasks: ['generate']"]
+
+wrong-model-name:
+  wordings:
+    - source: vllm 0.35.0, entrypoints/serve/engine/serving.py
+      log: '{"error":{"message":"The model `gpt-4o` does not exist.","type":"NotFoundError","code":404}}'
+  near_misses: ["The folder `/models/m` does not exist."]
+
+wrong-api-key:
+  wordings:
+    - source: vllm 0.35.0, entrypoints/serve/middleware/authenticate.py
+      log: '{"error":"Unauthorized"}'
+    - source: llama.cpp b9222, llama-server
+      log: '{"error":{"message":"Invalid API Key","type":"authentication_error","code":401}}'
+  # A server that turns a stranger away is doing its job.
+  near_misses: ['"GET /v1/models HTTP/1.1" 401 Unauthorized', "unauthorized: Invalid API Key"]
+
+engine-died:
+  wordings:
+    - source: vllm 0.35.0, v1/engine/exceptions.py
+      log: '{"error":{"message":"EngineCore encountered an issue. See stack trace (above) for the root cause.","code":500}}'
+    - source: vllm 0.35.0, v1/executor/multiproc_executor.py
+      log: "Avg prompt throughput: 9.0 tokens/s\nWorker proc VllmWorker-1 died unexpectedly (exit code: 1), shutting down executor."
+    - source: sglang 1.0.1, srt/managers/scheduler.py
+      log: "Decode batch, #running-req: 9\nScheduler hit an exception: Traceback (most recent call last):"
+  near_misses:
+    - "Load weight begin. avail mem=78 GB\nScheduler hit an exception: Traceback (most recent call last):"
+    - "Starting to load model /m\nWorker proc VllmWorker-1 died unexpectedly (exit code: 1), shutting down executor."

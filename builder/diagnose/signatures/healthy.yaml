@@ -34,6 +34,19 @@ progress:
   - Avg prompt throughput
   - /completions HTTP/1.1" 200
 
+starting:
+  - Starting to load model
+  - Loading safetensors checkpoint shards
+  - Loading checkpoint shards
+
+# An access log's requests, and what a client is answered.
+serving:
+  - POST /v1/
+  - POST /generate
+  - 'Error code: 5'
+  - '{"error":'
+  - '{"object":"error"'
+
 # Lines that quote an error without being one.
 ignore:
   - 'Received request .{0,120}prompt'

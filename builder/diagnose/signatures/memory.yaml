@@ -122,6 +122,31 @@ signatures:
         fix: >-
           Split the model over more cores with serve.tensor_parallel, or lower serve.context and
           serve.args.max-num-seqs, which set the size of the compiled cache.
+      - when: vllm
+        while_serving: true
+        cause: &under_load >-
+          The server started, and then its requests needed more device memory than was left beside
+          the weights and the KV cache.
+        fix: >-
+          Leave more room with a lower serve.args.gpu-memory-utilization (try 0.85), or take smaller
+          steps with a lower serve.args.max-num-batched-tokens or serve.args.max-num-seqs.
+      - when: sglang
+        while_serving: true
+        cause: *under_load
+        fix: >-
+          Leave more room with a lower serve.args.mem-fraction-static (try 0.75), or take smaller
+          steps with a lower serve.args.chunked-prefill-size or serve.args.max-running-requests.
+      - when: llamacpp
+        while_serving: true
+        cause: *under_load
+        fix: >-
+          Take smaller steps with a lower serve.args.ubatch-size, or leave more room with a lower
+          serve.context or serve.args.n-gpu-layers.
+      - while_serving: true
+        cause: *under_load
+        fix: >-
+          Leave more room, or take smaller steps. In serve.args, lower gpu-memory-utilization or
+          max-num-batched-tokens for vLLM, and mem-fraction-static or chunked-prefill-size for SGLang.
       - when: llamacpp
         fix: >-
           Shorten the context with `--set {context_key}={half_context}`, or keep some layers on the

@@ -5,6 +5,20 @@ marks:
     - vLLM API server
     - (EngineCore
     - (APIServer pid
+    - EngineDeadError
+    - MQLLMEngine
+starting:
+  - vLLM API server version
+  - Initializing a V1 LLM engine
+  - EngineCore failed to start
+serving:
+  - Added request
+  - Avg prompt throughput
+  - in run_busy_loop
+  - EngineCore encountered a
+  - EngineDeadError
+  - is already dead, terminating server
+  - Background loop has errored already
 caught:
   - was found but failed to import  # vllm 0.35.0, utils/import_utils.py
   - zentorch failed to import  # vllm 0.35.0, platforms/__init__.py
@@ -152,3 +166,123 @@ signatures:
           Only {free} of {total} GiB are free. Stop the other process (`imgkit ps` lists ours), pick
           free devices with `--devices`, or take less with `--set
           serve.args.gpu-memory-utilization={free_share}`.
+
+  # After the start
+
+  - kind: tools-not-enabled
+    role: request
+    match:
+      - text: tool choice requires --enable-auto-tool-choice
+        source: vllm 0.35.0, renderers/online_renderer.py
+      - text: requires --tool-call-parser to be set
+        source: vllm 0.35.0, renderers/online_renderer.py
+    cause: The request offers tools, and the server was started with tool calling off.
+    fix: >-
+      Start it with --enable-auto-tool-choice and the model's --tool-call-parser. In a recipe both go
+      under serve.args, and `imgkit check` names the parser.
+
+  - kind: tools-not-enabled
+    match:
+      - text: --enable-auto-tool-choice requires --tool-call-parser
+        source: vllm 0.35.0, entrypoints/common/cli_args.py
+    cause: Tool calling is on, but no parser is named.
+    fix: Add the model's serve.args.tool-call-parser. `imgkit check` names it.
+
+  - kind: wrong-tool-parser
+    role: request
+    match:
+      - text: Error in extracting tool call from response
+        source: vllm 0.35.0, tool_parsers/hermes_tool_parser.py
+      - text: Error trying to handle streaming tool call
+        source: vllm 0.35.0, tool_parsers/hermes_tool_parser.py
+    figures: \b(?P<parser>\w+)_tool_parser\.py
+    cause: The tool parser could not read the model's call, so it is probably for another family.
+    fix: &other_parser >-
+      Give --tool-call-parser (serve.args.tool-call-parser) the model's own, which `imgkit check`
+      names. Qwen3-Coder, for one, needs qwen3_coder and not hermes. If only a few calls fail, the
+      request's max_tokens may have cut them short.
+    better_fixes:
+      - cause: The {parser} parser could not read the model's call, so it probably does not suit it.
+        fix: *other_parser
+
+  - kind: image-input-refused
+    role: request
+    match:
+      - text: is not a multimodal model
+        source: vllm 0.35.0, multimodal/registry.py
+      - text: At most 0
+        with: At most 0 \w+\(s\) may be provided
+        source: vllm 0.35.0, multimodal/processing/context.py
+    cause: The request holds a picture or other media, and the server takes only text.
+    fix: >-
+      Serve a model that takes such input. If this one does, remove serve.args.language-model-only,
+      and any 0 in serve.args.limit-mm-per-prompt.
+
+  - kind: image-input-refused
+    role: request
+    match:
+      - text: (s) may be provided in one
+        with: At most (?P<limit>[1-9]\d*) (?P<medium>\w+)\(s\)
+        source: vllm 0.35.0, multimodal/processing/context.py
+    cause: The server takes at most {limit} {medium}(s) in one request.
+    fix: Send fewer, or raise serve.args.limit-mm-per-prompt if the model allows more.
+
+  - kind: audio-extra-missing
+    role: symptom
+    match:
+      - text: Please install vllm[audio]
+        unless: WARNING
+        source: vllm 0.35.0, utils/import_utils.py
+      - text: Failed to load audio via soundfile
+        source: vllm 0.35.0, multimodal/media/audio.py
+      - text: 'ModuleNotFoundError: No module named'
+        with: named '(soundfile|librosa|av)'
+        unless: WARNING
+        near: vllm.*audio|speech_to_text
+        source: vllm 0.35.0, utils/import_utils.py
+    cause: The image lacks the packages with which vLLM reads audio.
+    fix: 'Add vllm[audio], or its soundfile and av, to a pip step in image.steps.'
+
+  - kind: audio-extra-missing
+    role: request
+    match:
+      - text: Invalid or unsupported audio file
+        source: vllm 0.35.0, entrypoints/speech_to_text/base/serving.py
+    cause: >-
+      vLLM could not read the audio. It says this of a good file too, if the image lacks its audio
+      packages.
+    fix: >-
+      If a plain WAV file also fails, add vllm[audio], or its soundfile and av, to a pip step in
+      image.steps. If not, convert the file to WAV.
+
+  - kind: engine-died
+    role: crash
+    match:
+      - text: EngineDeadError
+        unless: \b(import|except)\s
+        source: vllm 0.35.0, v1/engine/exceptions.py
+      - text: EngineCore encountered a
+        with: encountered (a fatal error|an issue)
+        source: vllm 0.35.0, v1/engine/core.py and exceptions.py
+      - text: died unexpectedly
+        source: vllm 0.35.0, v1/executor/multiproc_executor.py
+      - text: is already dead, terminating server
+        source: github.com/vllm-project/vllm/issues/13067
+      - text: Background loop has errored already
+        source: vllm 0.7.2, engine/async_llm_engine.py
+    cause: >-
+      vLLM's engine died after the start, so every later request fails. A worker that runs out of
+      memory often shows only as this, or as another error.
+    fix: >-
+      Look for an earlier error in the server's whole log, as `imgkit diagnose RECIPE` does. If none
+      explains it, leave more memory free with a lower serve.args.gpu-memory-utilization,
+      serve.args.kv-cache-memory-bytes or serve.args.max-num-batched-tokens.
+
+  - kind: garbage-output
+    match:
+      - text: does not support float16. Reason
+        source: vllm 0.35.0, config/model.py
+    cause: This model's numbers overflow in float16, so vLLM refuses to run it that way.
+    fix: >-
+      Use `--set serve.args.dtype=bfloat16`. On a card that has no bfloat16, use float32, which takes
+      twice the memory.
