@@ -50,10 +50,6 @@ class Container(Struct, frozen=True):
         return [word for part in parts for word in ([part] if isinstance(part, str) else part)]
 
     @property
-    def command(self) -> list[str]:
-        return [*(self.config.get("Entrypoint") or ()), *(self.config.get("Cmd") or ())]
-
-    @property
     def network(self) -> str:
         return str(self.host_config["NetworkMode"])
 
