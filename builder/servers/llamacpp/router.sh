@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Starts llama-server as a router over a model and its adapters. $0 says whether to load them all.
 # Arguments: the model's name, a NAME=PATH for each adapter, `--`, and the server's command.
 d=$(mktemp -d) && mkfifo "$d/log" || exit;
