@@ -13,6 +13,7 @@ from builder.fit.sources import config_at_hand, read_stored
 from builder.fit.workload import read_workload
 from builder.hardware.probe import Probe
 from builder.launch.weights import planned_weights
+from builder.memory.search import with_likely_context
 from builder.model.config import Config
 from builder.plan.findings import CheckReport, Finding, make_report
 from builder.plan.launch import Launch, LaunchOptions, LaunchPlan
@@ -90,13 +91,15 @@ def preflight(
 def _context(
     launch: Launch, plan: LaunchPlan, host: Host, config: Config | None, no_config: str
 ) -> CheckContext:
+    profile = _profile(launch, plan, host)
     return CheckContext(
         launch=launch,
         plan=plan,
         host=host,
-        work=read_workload(launch, config),
-        profile=_profile(launch, plan, host),
+        work=with_likely_context(read_workload(launch, config), profile),
+        profile=profile,
         images=images_for(launch.recipe.target),
+        config=config,
         no_model=no_config,
     )
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from msgspec.structs import replace
 
-from builder.check.rules import container, devices, host, model, settings, storage
+from builder.check.rules import container, devices, flags, host, model, storage, tokenizer, trust
 from builder.check.rules.fit import check_fit
 from builder.common.errors import InputError, suggest
 from builder.plan.findings import KINDS, CheckReport, Finding, Memory, make_report
@@ -14,7 +14,7 @@ from builder.targets import TARGETS, find_target
 
 def all_kinds() -> list[str]:
     vendors = (kind for each in TARGETS.values() for kind in each.checks.kinds)
-    return list(dict.fromkeys([*KINDS, *settings.KINDS, *vendors]))
+    return list(dict.fromkeys([*KINDS, *vendors]))
 
 
 def require_kinds(kinds: Iterable[str]) -> None:
@@ -30,7 +30,7 @@ def run_checks(ctx: CheckContext, skip: Collection[str] = ()) -> CheckReport:
         memory, fit = check_fit(ctx)
         findings.append(fit)
     rule: Rule
-    for rule in (*model.RULES, *settings.RULES):
+    for rule in (*model.RULES, *flags.RULES, *tokenizer.RULES, *trust.RULES):
         findings += rule(ctx)
     findings += ctx.work.findings(ctx.launch, ctx.profile)
     node = ctx.plan.node

@@ -9,30 +9,28 @@ from msgspec.structs import replace
 
 from builder.common.errors import HostError, InputError
 from builder.common.reporting import Reporter
-from builder.common.text import plural
+from builder.fit.explain import explain
 from builder.fit.inputs import FitInputs
 from builder.fit.models import DescribedModel, read_model
 from builder.fit.occupancy import FindRunning, Occupancy
 from builder.fit.places import Place, find_places
+from builder.fit.proposal import Proposal, RecipeSettings
 from builder.fit.support import image_findings, obstacles
 from builder.fit.workload import read_workload
-from builder.hardware.devices import HOST_SHARE
 from builder.hardware.images import DefaultImage
 from builder.launch.planner import plan_launch
 from builder.memory.degrees import valid_degrees
 from builder.memory.search import Sizing, size_launch
 from builder.memory.workload import NeededArg, Workload
 from builder.model.sizes import Split
-from builder.plan.findings import Finding
 from builder.plan.launch import LaunchOptions
 from builder.recipe.models import launch_name
 from builder.recipe.profile import Profile
 from builder.recipe.schema import Recipe
 from builder.servers import find_server
+from builder.servers.model_needs import ModelNeeds, model_needs
 from builder.targets.images import default_image, images_for, known_image, servers_for
 from builder.targets.profiles import is_listed
-
-RecipeSettings = dict[str, str | float | bool | list[int]]
 
 
 class ChosenRecipe(Struct, frozen=True):
@@ -41,22 +39,6 @@ class ChosenRecipe(Struct, frozen=True):
     recipe: Recipe
     parent: str
     settings: RecipeSettings
-
-
-class _Proposal(Struct, frozen=True):
-    """The choices for one place, and what speaks against it."""
-
-    place: Place
-    image: DefaultImage
-    settings: RecipeSettings
-    obstacles: list[Finding]
-    sizing: Sizing | None = None
-    needed: tuple[NeededArg, ...] = ()
-    lacks_free_devices: bool = False
-
-    @property
-    def can_start(self) -> bool:
-        return not self.obstacles and (self.sizing is None or self.sizing.fits)
 
 
 def choose_recipe(
@@ -71,10 +53,14 @@ def choose_recipe(
     model = read_model(inputs, reference, reporter)
     occupancy = Occupancy(options.name or launch_name(model.source), options.devices, find_running)
     proposal = _best_proposal(inputs, model, overrides, options, occupancy)
-    parent = proposal.image.parent
-    recipe = _load(inputs, model, parent, [*as_overrides(proposal.settings), *overrides])
-    _explain(proposal, model, recipe, overrides, reporter)
-    return ChosenRecipe(recipe, parent, proposal.settings)
+    parent, settings = proposal.image.parent, proposal.settings
+    sized = _load(inputs, model, parent, [*as_overrides(settings), *overrides])
+    needs = model_needs(sized, model.config, options.args, proposal.place.profile.gfx)
+    settings = settings | _as_settings(needs)
+    recipe = _load(inputs, model, parent, [*as_overrides(settings), *overrides])
+    named = {text.partition("=")[0] for text in overrides}
+    explain(proposal, needs, model, recipe, named, reporter)
+    return ChosenRecipe(recipe, parent, settings)
 
 
 def _best_proposal(
@@ -83,10 +69,10 @@ def _best_proposal(
     overrides: Sequence[str],
     options: LaunchOptions,
     occupancy: Occupancy,
-) -> _Proposal:
+) -> Proposal:
     """The choices for the largest devices that run the model and are free, or else the largest."""
     named = (override(overrides, key) for key in ("hardware.profile", "target"))
-    outcomes: list[_Proposal | HostError | InputError] = []
+    outcomes: list[Proposal | HostError | InputError] = []
     for place in find_places(inputs, options, *named):
         try:
             image = choose_image(model, place, overrides)
@@ -94,7 +80,7 @@ def _best_proposal(
             outcomes.append(error)
         else:
             outcomes.append(_propose(inputs, model, place, image, overrides, options, occupancy))
-    able = [each for each in outcomes if isinstance(each, _Proposal) and each.can_start]
+    able = [each for each in outcomes if isinstance(each, Proposal) and each.can_start]
     if len(able) > 1:
         able.sort(key=lambda each: (not occupancy.runs_on(each.place), each.lacks_free_devices))
     best = (able or outcomes)[0]
@@ -111,16 +97,16 @@ def _propose(
     overrides: Sequence[str],
     options: LaunchOptions,
     occupancy: Occupancy,
-) -> _Proposal:
+) -> Proposal:
     keeps = keeps_tensor(overrides)
 
     def plan(settings: RecipeSettings) -> Workload:
         given = [*as_overrides(settings), *overrides]
         return plan_workload(inputs, model, image.parent, given, options.args)
 
-    def size(settings: RecipeSettings) -> _Proposal:
+    def size(settings: RecipeSettings) -> Proposal:
         work = plan(settings)
-        proposal = _Proposal(place, image, settings, obstacles(work, place.profile))
+        proposal = Proposal(place, image, settings, obstacles(work, place.profile))
         shape = work.model and work.model.shape
         if not (shape and work.can_size and place.profile.memory_mib):
             return proposal
@@ -197,9 +183,6 @@ def first_settings(
         settings["image.base"] = image.base
     if place.hardware:
         settings |= _profile_settings(place.profile, own)
-    if model.is_embedding:
-        arguments = find_server(image.server).embedding_args.items()
-        settings |= {f"serve.args.{k}": v for k, v in arguments if isinstance(v, str | bool)}
     return settings
 
 
@@ -220,6 +203,10 @@ def as_overrides(settings: RecipeSettings) -> list[str]:
     return [f"{key}={v if isinstance(v, str) else json.dumps(v)}" for key, v in settings.items()]
 
 
+def _as_settings(needs: ModelNeeds) -> RecipeSettings:
+    return {each.key: each.value for each in needs.lacking}
+
+
 def _load(
     inputs: FitInputs, model: DescribedModel, parent: str, overrides: Sequence[str]
 ) -> Recipe:
@@ -235,7 +222,10 @@ def plan_workload(
     overrides: Sequence[str],
     args: Sequence[str] = (),
 ) -> Workload:
+    """The workload of a model's recipe, with the settings that the model needs on any chip."""
     recipe = _load(inputs, model, parent, overrides)
+    if needed := _as_settings(model_needs(recipe, model.config, args)):
+        recipe = _load(inputs, model, parent, [*as_overrides(needed), *overrides])
     launch = plan_launch(recipe, "image", inputs.site, LaunchOptions(args=tuple(args)))
     return read_workload(launch, model.config)
 
@@ -266,48 +256,8 @@ def _sized_settings(work: Workload, sizing: Sizing) -> RecipeSettings:
     settings: RecipeSettings = {
         f"serve.{k}": n for k, n in degrees.items() if n > 1 and not is_given
     }
-    if sizing.work.context and not work.context_is_set:
+    if sizing.leaves_context_to_server:
+        settings[f"serve.args.{work.context_flag}"] = "auto"
+    elif sizing.work.context and not work.context_is_set:
         settings["serve.context"] = sizing.work.context
     return settings
-
-
-def _explain(
-    proposal: _Proposal,
-    model: DescribedModel,
-    recipe: Recipe,
-    overrides: Sequence[str],
-    reporter: Reporter,
-) -> None:
-    place, image = proposal.place, proposal.image
-    reporter.note(f"Chose for {recipe.name}:")
-    reporter.note(f"  hardware  {place.profile.name}: {place.reason}")
-    is_named = override(overrides, "serve.server")
-    why = "as you asked" if is_named else f"the best for {model.format} weights on this hardware"
-    reporter.note(f"  server    {recipe.serve.server}: {why}")
-    why = "as you asked" if override(overrides, "image.base") else image.reason
-    reporter.note(f"  image     {recipe.image.base}: {why}")
-    if steps := recipe.image.steps:
-        added = plural(len(steps), "step")
-        reporter.note(f"  build     {added} on that image: `imgkit show {image.parent}` lists them")
-    _explain_size(proposal.sizing, place, reporter)
-    for each in proposal.needed:
-        if recipe.serve.args.get(each.name) in (each.value, str(each.value)):
-            value = "" if each.value is True else f" {each.value or 'left out'}"
-            reporter.note(f"  argument  {each.name}{value}: {each.reason}")
-    for obstacle in proposal.obstacles:
-        reporter.warn(f"it will not start: {obstacle.message}")
-
-
-def _explain_size(sizing: Sizing | None, place: Place, reporter: Reporter) -> None:
-    if sizing is None:
-        unknown = "the model's size" if place.profile.memory_mib else "the device's memory"
-        reporter.warn(f"{unknown} is not known, so the devices and the context are not chosen")
-    elif not sizing.fits:
-        room = f"on {place.profile.name}"
-        if place.hardware is None:
-            room = f"in {HOST_SHARE:.0%} of this host's memory"
-        reporter.warn(f"it does not fit {room}; `imgkit fit` says what would")
-    else:
-        if place.hardware:
-            reporter.note(f"  devices   {sizing.devices}: {sizing.devices_reason}")
-        reporter.note(f"  context   {sizing.work.context:,} tokens: {sizing.context_reason}")

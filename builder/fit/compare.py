@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from builder.common.errors import HostError, InputError
 from builder.fit.advice import what_would_fit
 from builder.fit.choose import (
-    RecipeSettings,
     as_overrides,
     choose_image,
     dtype_setting,
@@ -21,6 +20,7 @@ from builder.fit.choose import (
 from builder.fit.inputs import FitInputs
 from builder.fit.models import DescribedModel
 from builder.fit.places import Place, named_place, places_here, planned_place
+from builder.fit.proposal import RecipeSettings
 from builder.fit.support import obstacles
 from builder.memory.degrees import CARDS_IN_A_HOST, degrees_fix, valid_degrees
 from builder.memory.search import size_launch

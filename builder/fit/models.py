@@ -8,7 +8,6 @@ from builder.common.errors import InputError
 from builder.common.reporting import Reporter
 from builder.fit.inputs import FitInputs
 from builder.fit.sources import read_local, read_stored
-from builder.model.architecture.families import with_defaults
 from builder.model.config import Config, read_config
 from builder.model.shape import ModelFacts, describe
 from builder.recipe.models import model_source
@@ -30,12 +29,6 @@ class DescribedModel(Struct, frozen=True):
     @property
     def format(self) -> str:
         return "GGUF" if self.is_gguf else "safetensors"
-
-    @property
-    def is_embedding(self) -> bool:
-        """Whether the model gives embeddings, and has no head that generates text."""
-        config = with_defaults(self.config)
-        return bool(config.flag("is_encoder") or config.number("pooling_type"))
 
 
 def read_model(inputs: FitInputs, reference: str, reporter: Reporter) -> DescribedModel:

@@ -1,6 +1,7 @@
 """The fewest devices that hold a model, and the longest context that they then allow."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -30,10 +31,22 @@ class Sizing(Struct, frozen=True):
     def context_reason(self) -> str:
         if self.work.context_is_set:
             return "as you asked"
-        is_whole = self.work.context == (self.work.longest_context() or self.work.context)
-        if not is_whole and self.work.context == self.work.advised_context:
+        if self._is_whole_context:
+            return "the model's own limit"
+        if self.work.context == self.work.advised_context:
             return "the longest that is advised for this image"
-        return "the model's own limit" if is_whole else "the longest that the memory allows"
+        return "the longest that the memory allows"
+
+    @property
+    def leaves_context_to_server(self) -> bool:
+        """Whether the server should measure the context, which an estimate could set too high."""
+        work = self.work
+        is_set_by_memory = self.fits and not (work.context_is_set or self._is_whole_context)
+        return work.chooses_context or (is_set_by_memory and work.can_fit_context)
+
+    @property
+    def _is_whole_context(self) -> bool:
+        return self.work.context == (self.work.longest_context() or self.work.context)
 
 
 def size_launch(
@@ -52,9 +65,7 @@ def size_launch(
     if longest and work.advised_context and not work.context_is_set:
         longest = min(longest, work.advised_context)
     least = longest if work.context_is_set else min(longest or 0, USEFUL_CONTEXT)
-
-    def fits(trial: Workload) -> bool:
-        return trial.spare(shape, profile) >= 0
+    fits = partial(_holds_context, shape=shape, profile=profile)
 
     def devices(split: Split) -> int:
         return -(-split.ranks // profile.cores_per_device)
@@ -75,6 +86,20 @@ def size_launch(
     if not fits(sized):
         sized = replace(sized, context=sized.shorter_context(shape, fits) or least)
     return Sizing(sized, True, devices(split), work.split.ranks > 1)
+
+
+def with_likely_context(work: Workload, profile: Profile) -> Workload:
+    """`work` with the context that its server will probably choose, if it is told to choose."""
+    shape = work.model and work.model.shape
+    if not (work.chooses_context and shape and work.can_size):
+        return work
+    fits = partial(_holds_context, shape=shape, profile=profile)
+    context = work.context if fits(work) else work.shorter_context(shape, fits)
+    return replace(work, context=context, chooses_context=False) if context else work
+
+
+def _holds_context(work: Workload, shape: Shape, profile: Profile) -> bool:
+    return replace(work, chooses_context=False).spare(shape, profile) >= 0
 
 
 def _splits(work: Workload, profile: Profile, keeps_tensor: bool) -> Iterator[Split]:

@@ -89,6 +89,7 @@ class Workload(Struct, frozen=True, kw_only=True):
     quantization: Quantization | None = None
     context: int | None = None
     context_is_set: bool = False  # rather than taken from the model
+    chooses_context: bool = False  # it is told to shorten the context until it fits
     utilization: float = 1.0
     uses_ray: bool = False
     context_key: str | None = None  # the recipe's key, if it is not among the server's arguments
@@ -113,6 +114,11 @@ class Workload(Struct, frozen=True, kw_only=True):
     @property
     def advised_context(self) -> int | None:
         return self.image.advised_context if self.image else None
+
+    @property
+    def can_fit_context(self) -> bool:
+        """Whether the server can be told to take the longest context that its memory holds."""
+        return False
 
     @property
     def can_size(self) -> bool:

@@ -10,6 +10,7 @@ from builder.hardware.images import DefaultImage, image_named
 from builder.hardware.probe import Probe
 from builder.memory.workload import Workload
 from builder.model.completeness import Completeness
+from builder.model.config import Config
 from builder.model.shape import ModelFacts
 from builder.plan.engine import EngineInfo
 from builder.plan.findings import Finding
@@ -57,6 +58,7 @@ class CheckContext(Struct, frozen=True, kw_only=True):
     work: Workload
     profile: Profile  # of the smallest device in use, since every rank takes the same share
     images: tuple[DefaultImage, ...]  # those that the vendor publishes
+    config: Config | None = None  # the model's
     no_model: str = ""  # why the model is not known
     will_fetch: bool = False  # the caller completes the weights after the check
 

@@ -83,7 +83,7 @@ class Program(Struct, frozen=True, kw_only=True):
 class Server(Struct, frozen=True, kw_only=True):
     """A serving program. With an `api_key_variable` it speaks OpenAI's API and needs a model."""
 
-    folder: Path  # may hold signatures.yaml and flags.json
+    folder: Path  # may hold signatures.yaml, flags.json and models.yaml
     start: Callable[[Serving], Start]
     port: int | None = None
     health: str | None = None
@@ -104,7 +104,6 @@ class Server(Struct, frozen=True, kw_only=True):
     reads_gguf: bool = False  # and no other format
     # The `model` of a request for an adapter, from {model} and {adapter}. None: it takes none.
     adapter_model: str | None = None
-    embedding_args: dict[str, bool | str] = {}  # the `serve.args` for an embedding model
     # Reads its settings as a Workload, which knows how it uses memory.
     workload: Callable[[Launch, Config | None], Workload] = read_unknown
 

@@ -8,6 +8,7 @@ from builder.site.references import parse_reference
 
 Version = tuple[int, ...]
 _RELEASE = r"([0-9]{1,3}\.[0-9]{1,3}\.[0-9]{1,3})"
+_BUILD = r"(?:^|-)b([0-9]{4,6})\b"  # some programs count their builds, and have no other version
 
 
 def server_version(recipe: Recipe) -> Version | None:
@@ -26,4 +27,5 @@ def server_version(recipe: Recipe) -> Version | None:
     found = re.search(rf"{name}[-_]?v?{_RELEASE}", base.tag)
     if not found and name in base.repository.rpartition("/")[2]:
         found = re.match(rf"v?{_RELEASE}", base.tag)
+    found = found or re.search(_BUILD, base.tag)
     return version_numbers(found[1]) if found else None

@@ -20,4 +20,7 @@ model:
     torch_dtype: bfloat16
 
 serve:
-  args: {max-model-len: 32768}
+  args:
+    max-model-len: 32768
+    tool-call-parser: hermes  # this vLLM cannot parse reasoning too
+    enable-auto-tool-choice: true

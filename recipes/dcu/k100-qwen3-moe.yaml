@@ -27,5 +27,7 @@ serve:
   args:
     distributed-executor-backend: ray
     max-model-len: 131072
+    tool-call-parser: hermes  # this vLLM cannot parse reasoning too
+    enable-auto-tool-choice: true
     hf-overrides:
       rope_scaling: {rope_type: yarn, factor: 4.0, original_max_position_embeddings: 32768}

@@ -33,6 +33,7 @@ serve:
     max-model-len: 4096
     block-size: false  # this vLLM works it out
     no-enable-prefix-caching: true  # it would need a block size
+    reasoning-parser: deepseek_r1
 
 container:
   shm_size: 50gb

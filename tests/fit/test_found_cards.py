@@ -1,6 +1,7 @@
 """`run MODEL` and its kin on made-up hosts: cards that no table lists, mixed cards, busy ones."""
 
 import json
+import re
 import shlex
 from itertools import pairwise
 
@@ -107,7 +108,9 @@ def test_a_card_that_no_table_lists_is_planned_for(imgkit, root, name):
     assert setting in line
     assert faults(imgkit, "m") == {}
     (row,) = imgkit("fit", "m", "--hardware", name, "--json").json()
-    assert f"--max-model-len {row['max_model_len']}" in line
+    assert f"{row['max_model_len']:,} tokens" in result.stderr
+    length = "auto" if "context   about" in result.stderr else row["max_model_len"]
+    assert f"--max-model-len {length}" in line
     assert image.strip() in imgkit("export", "m", "--format", "script").stdout
 
 
@@ -204,14 +207,19 @@ def test_busy_chips_of_other_vendors_are_passed_over(imgkit, root):
     assert "HIP_VISIBLE_DEVICES=1" in planned(imgkit)
 
 
+def expected_context(imgkit):
+    said = imgkit("run", "m", "--dry-run").stderr
+    return int(re.search(r"context +about ([\d,]+) tokens", said)[1].replace(",", ""))
+
+
 def test_a_model_leaves_a_desktop_its_memory(imgkit, root):
     trees.nvidia_cards(root, RTX_4090)
-    alone = planned(imgkit)
+    alone, whole = planned(imgkit), expected_context(imgkit)
     trees.nvidia_cards(root, (*RTX_4090, 2200))
     beside = planned(imgkit)
     assert "--gpu-memory-utilization" not in alone
     assert beside["--gpu-memory-utilization"] == "0.88"
-    assert int(beside["--max-model-len"]) < int(alone["--max-model-len"])
+    assert expected_context(imgkit) < whole
     assert faults(imgkit, "m") == {}
 
 

@@ -1,12 +1,12 @@
 """llama.cpp's llama-server, which serves one GGUF model."""
 
-import re
 from pathlib import Path
 
 from builder.common.errors import InputError
 from builder.plugin.server import Program, Server, Serving, Start, flags, open_ports, refuse_flags
 from builder.servers.llamacpp.adapters import router
 from builder.servers.llamacpp.memory import read_llamacpp
+from builder.servers.versions import server_version
 
 _RPC_PORT = 50052
 _RESERVED = {
@@ -23,7 +23,7 @@ _WITH_FIRST_FILE = (
 )
 # The worker's program was renamed in 2026.
 _WITH_EITHER_NAME = ("sh", "-c", 'p=$(command -v "$0") || p=$1; shift; exec "$p" "$@"')
-_TENSOR_MODE_SINCE = 9222  # the oldest build that is known to have it
+_TENSOR_MODE_SINCE = (9222,)  # the oldest build that is known to have it
 # llama-server tries each worker once, and nodes start in any order.
 _WAIT_FOR_WORKERS = (
     "bash",
@@ -79,8 +79,8 @@ def _split_mode(serving: Serving) -> str | None:
         )
     if serve.tensor_parallel == 1:
         return None
-    build = re.search(r"[-:]b([0-9]{4,6})\b", serving.recipe.image.base)
-    return "row" if build and int(build[1]) < _TENSOR_MODE_SINCE else "tensor"
+    build = server_version(serving.recipe)
+    return "row" if build and build < _TENSOR_MODE_SINCE else "tensor"
 
 
 def _context(serving: Serving) -> dict[str, str]:
@@ -117,5 +117,4 @@ LLAMACPP = Server(
     image_has_python=False,
     reads_gguf=True,
     adapter_model="{adapter}",
-    embedding_args={"embeddings": True},
 )

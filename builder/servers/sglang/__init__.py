@@ -126,5 +126,4 @@ SGLANG = Server(
     },
     replicas=_replicas,
     adapter_model="{model}:{adapter}",
-    embedding_args={"is-embedding": True},
 )

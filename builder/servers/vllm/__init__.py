@@ -133,6 +133,5 @@ VLLM = Server(
     },
     replicas=_replicas,
     adapter_model="{adapter}",
-    embedding_args={"runner": "pooling"},
     workload=read_vllm,
 )

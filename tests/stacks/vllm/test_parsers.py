@@ -38,12 +38,10 @@ def commands(imgkit, server):
     images = [each for target in TARGETS for each in images_for(target) if each.server == server]
     parents = {each.parent for each in images if each.parent.startswith(server)}
     found = {parent: plans(parent)[0] for parent in parents}
-    embedding = [f"serve.args.{k}={v}" for k, v in find_server(server).embedding_args.items()]
     cuda = f"{server}-cuda"
     found["head"], found["worker"] = plans(cuda, *SPLIT, nodes=NODES)
     found["split"] = plans(cuda, *SPLIT)[0]
     found["replicas"] = plans(cuda, "serve.data_parallel=4")[0]
-    found["embedding"] = plans(cuda, *embedding)[0]
     found["advice"] = plans(
         cuda, "serve.args.dtype=float16", f"serve.args.{FRACTION[server]}=0.95"
     )[0]

@@ -59,7 +59,6 @@ class VllmWorkload(PooledWorkload, frozen=True, kw_only=True):
     version: tuple[int, ...]
     asks_for_v0: bool
     allows_long_context: bool
-    chooses_context: bool  # it shortens the context until it fits
     sequences: int | None
     batched_tokens: int | None
     chunked_prefill: bool | None
@@ -98,6 +97,11 @@ class VllmWorkload(PooledWorkload, frozen=True, kw_only=True):
         if has_fp8 or not (stored and stored.block and stored.bits == 8):
             return stored
         return replace(stored, bits=8 + 8 * self.width / stored.block)
+
+    @property
+    def can_fit_context(self) -> bool:
+        is_able = releases.FITS_CONTEXT <= self.version < releases.NEWEST
+        return is_able and self.reserves_budget and not self.advised_context
 
     def kv_cache(self, shape: Shape, tokens: int) -> int:
         width = self.cache_type.bits / 8 if self.cache_type else self.width

@@ -29,6 +29,7 @@ LARGER_SHARE = (0, 20)
 COUNTS_GRAPHS = (0, 20)  # although its log says 0.21
 COUNTS_WHOLE_REQUESTS = (0, 20, 1)  # in the size of the cache that it logs
 CHECKS_SET_BLOCKS = (0, 20, 1)  # before, V1 tested the memory that it measured, whatever was set
+FITS_CONTEXT = (0, 21)  # before, `auto` shortened it, and the API still took longer prompts
 HIP_SCORES_BATCH = (0, 23)  # it keeps room for an index's scores for every token of a batch
 SHARES_INDEXER = (0, 24)  # before, layers that borrow an index kept one too
 OVERLAPS_BATCHES = (0, 26)  # a window must hold every batch in flight
