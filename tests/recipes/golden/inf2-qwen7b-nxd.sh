@@ -42,4 +42,5 @@ class Guard:
   --max-num-seqs 8 \
   --max-model-len 4096 \
   --no-enable-prefix-caching \
+  --reasoning-parser deepseek_r1 \
   --num-gpu-blocks-override 8

@@ -90,6 +90,9 @@ spec:
               - ray
               - "--max-model-len"
               - "131072"
+              - "--tool-call-parser"
+              - hermes
+              - "--enable-auto-tool-choice"
               - "--hf-overrides"
               - "{\"rope_scaling\": {\"rope_type\": \"yarn\", \"factor\": 4.0, \"original_max_position_embeddings\": 32768}}"
             env:

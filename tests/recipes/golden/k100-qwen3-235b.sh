@@ -67,6 +67,8 @@ class Guard:
   --gpu-memory-utilization 0.80 \
   --distributed-executor-backend ray \
   --max-model-len 131072 \
+  --tool-call-parser hermes \
+  --enable-auto-tool-choice \
   --hf-overrides '{"rope_scaling": {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 32768}}'
 
 # On 192.0.2.2 (worker)

@@ -52,4 +52,6 @@ class Guard:
   --tensor-parallel-size 1 \
   --dtype float16 \
   --gpu-memory-utilization 0.80 \
-  --max-model-len 32768
+  --max-model-len 32768 \
+  --tool-call-parser hermes \
+  --enable-auto-tool-choice
