@@ -24,12 +24,13 @@ async def find_endpoint(
     apis: tuple[Api, ...],
     ignore_eos: bool,
     timeout: float,
+    fingerprint: str | None = None,
 ) -> Destination:
     """Tries each of `apis` with a short request, which also warms the server up."""
     root = api_root(url)
     if api_key and not (api_key.isascii() and api_key.isprintable()):
         raise InputError("the API key holds characters that a header cannot", fix="copy it again")
-    async with open_session(api_key, timeout) as session:
+    async with open_session(api_key, timeout, fingerprint) as session:
         chosen = await _choose_model(session, root, model)
         failures: dict[Api, Failure] = {}
         for api in apis:
@@ -39,6 +40,7 @@ async def find_endpoint(
                 api=api,
                 ignore_eos=ignore_eos,
                 context=chosen.max_model_len,
+                fingerprint=fingerprint,
             )
             result = await send(session, endpoint, _WARM_UP)
             if isinstance(result, Failure) and "stream_options" in result.reason:
@@ -67,11 +69,10 @@ async def _choose_model(session: aiohttp.ClientSession, root: str, name: str | N
             if response.status == 200:
                 models = parse_models(await response.read())
     except (aiohttp.ClientError, asyncio.TimeoutError, OSError) as error:
-        raise WorkError(
-            lost(session, error).reason,
-            where=root,
-            fix="check the address and that the server runs",
-        ) from error
+        fix = "check the address and that the server runs"
+        if isinstance(error, aiohttp.ClientConnectorCertificateError):
+            fix = "use the name in its certificate, and name your own authority in SSL_CERT_FILE"
+        raise WorkError(lost(session, error).reason, where=root, fix=fix) from error
     by_name = {model.id: model for model in models}
     if name:
         return by_name.get(name, ServedModel(name))

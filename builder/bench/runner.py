@@ -51,6 +51,7 @@ def load_test(
     *,
     model: str | None = None,
     api_key: str | None = None,
+    fingerprint: str | None = None,
     reporter: Reporter = SILENT,
 ) -> Iterator[BenchReport]:
     """Yields the report so far after each run, so an interrupted sweep keeps what it measured."""
@@ -75,6 +76,7 @@ def load_test(
                 apis=_apis(load),
                 ignore_eos=load.ignore_eos,
                 timeout=load.timeout,
+                fingerprint=fingerprint,
             )
         )
     with reporter.activity("Making prompts"):
@@ -153,7 +155,7 @@ async def _send_all(
         advance(1)
         return result
 
-    async with open_session(api_key, load.timeout) as session:
+    async with open_session(api_key, load.timeout, endpoint.fingerprint) as session:
         tasks, held_back = [], 0
         gc.freeze()  # a collection of everything loaded so far would stall every stream at once
         start, cpu_start = time.perf_counter(), time.process_time()

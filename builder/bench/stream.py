@@ -28,15 +28,20 @@ class Destination(msgspec.Struct, frozen=True, kw_only=True):
     ignore_eos: bool = False
     ask_usage: bool = True
     context: int | None = None  # the longest request, if the server says
+    fingerprint: str | None = None  # of the one certificate to trust, in place of authorities
 
 
-def open_session(api_key: str | None, timeout: float) -> aiohttp.ClientSession:
+def open_session(
+    api_key: str | None, timeout: float, fingerprint: str | None = None
+) -> aiohttp.ClientSession:
     """A session with no connection cap and no proxy, which would be measured as the server."""
+    trust = aiohttp.Fingerprint(bytes.fromhex(fingerprint)) if fingerprint else True
     tracing = aiohttp.TraceConfig()
     tracing.on_connection_reuseconn.append(_note_reuse)
     return aiohttp.ClientSession(
         trace_configs=[tracing],
-        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=2),  # uvicorn hangs up at 5 s
+        # uvicorn hangs up at 5 s.
+        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=2, ssl=trust),
         timeout=aiohttp.ClientTimeout(total=timeout, ceil_threshold=float("inf")),
         cookie_jar=aiohttp.DummyCookieJar(),
         headers={"Accept-Encoding": "identity"}

@@ -132,18 +132,23 @@ def bench(
         raise InputError(
             "the variable that --api-key-env names is not set", fix="give its name, not its value"
         )
-    address = server
+    address, fingerprint = server, None
     if bridged := open_bridge(workspace, server):
         server, api_key = bridged
     elif not is_url(server):
         running = _running(workspace, server)
-        server, model = running.url, model or running.model
+        server, fingerprint, model = running.url, running.fingerprint, model or running.model
         api_key = api_key if api_key_env else running.api_key or ""
 
     console, report = Console(), None
     try:
         for so_far in load_test(
-            server, Load(**load), model=model, api_key=api_key, reporter=console
+            server,
+            Load(**load),
+            model=model,
+            api_key=api_key,
+            fingerprint=fingerprint,
+            reporter=console,
         ):
             report = replace(so_far, url=address) if bridged else so_far
     finally:
@@ -172,6 +177,7 @@ def _running(workspace: Workspace, reference: str) -> "RunningServer":
             f"'{reference}' listens on {running.url}, which cannot be reached from here",
             fix="run `imgkit bench` on the server's host, or start the server with --bind",
         )
+    running.settle()
     return running
 
 

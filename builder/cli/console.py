@@ -1,6 +1,7 @@
 """Everything that reaches the terminal. Results go to stdout, and the rest to stderr."""
 
 import json
+import logging
 import os
 import re
 import sys
@@ -16,7 +17,7 @@ from rich.cells import cell_len
 
 from builder.common.errors import ImgkitError
 from builder.common.masking import mask
-from builder.common.reporting import Advance, Reporter
+from builder.common.reporting import LOGGER, Advance, Reporter
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -121,6 +122,13 @@ class Console(Reporter):
     def output(self, line: str) -> None:
         if not (self._live and self._live.show_latest(printable(line))):
             say(f"  {line}")
+
+    def glimpse(self, line: str) -> None:
+        """Show a line only beside a terminal's spinner. With -v, print it."""
+        if LOGGER.isEnabledFor(logging.DEBUG):
+            say(f"  {line}")
+        elif self._live:
+            self._live.show_latest(printable(line))
 
     @contextmanager
     def activity(self, label: str) -> Iterator[None]:

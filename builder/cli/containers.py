@@ -58,7 +58,7 @@ def _cells(status: ContainerStatus) -> dict[str, str | None]:
         "name": status.name,
         "recipe": status.recipe,
         "state": status.state + ("" if status.exit_code is None else f" ({status.exit_code})"),
-        "answers": words[status.answers],
+        "answers": "busy" if status.busy else words[status.answers],
         "url": status.url,
         "node": status.node,
         "devices": format_ids(status.devices) if isinstance(status.devices, tuple) else "all",

@@ -4,6 +4,7 @@ import json
 import shlex
 from functools import partial
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 import click
 
@@ -21,7 +22,7 @@ from builder.common.errors import HostError
 from builder.engine.adapting import adapt_offline
 from builder.launch.docker_run import docker_run_lines
 from builder.launch.secrets import exposure, require_key, secret_values
-from builder.plan.launch import Launch, LaunchOptions
+from builder.plan.launch import Launch, LaunchOptions, is_loopback
 from builder.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -104,12 +105,14 @@ def run(
         say("With what was found on the host, this is what starts:")
         emit_document(docker_run_lines(fitted, detach=detach, client=client))
 
+    console = Console()
     events = RunEvents(
         on_plan=show_once,
         on_findings=show_findings,
         on_replan=show_replan,
         on_ready=lambda ready: _show_ready(launch.name, ready, detach),
         on_line=lambda line, is_stderr: say(line) if is_stderr else emit(line),
+        on_server_line=console.glimpse if detach else None,
     )
     try:
         run_launch(
@@ -120,7 +123,7 @@ def run(
             force=force,
             skip_checks=skip,
             events=events,
-            reporter=Console(),
+            reporter=console,
         )
     except HostError:
         show_once(offline)  # even with no engine
@@ -144,7 +147,15 @@ def rollback(workspace: Workspace, reference: str) -> None:
 
 def _show_ready(name: str, ready: "Ready", detach: bool) -> None:
     say(f"{name} answered after {ready.seconds:.0f} s, at {ready.url}", "ready:", "green")
-    curl = f"curl {shlex.quote(ready.url + ready.path)}"
+    if ready.context:
+        say(f"{ready.context:,} tokens, as the server reports", "context:")
+    if ready.phases:
+        times = (f"{phase} {seconds:.1f} s" for phase, seconds in ready.phases.items())
+        say(", ".join(times), "time:")
+    address = urlsplit(ready.url)
+    # A certificate is seldom for 127.0.0.1, and such a request does not leave the host.
+    is_local_tls = address.scheme == "https" and is_loopback(address.hostname or "")
+    curl = f"curl {'--insecure ' if is_local_tls else ''}{shlex.quote(ready.url + ready.path)}"
     if ready.model:
         body = json.dumps({"model": ready.model, **QUESTIONS[ready.path]}, ensure_ascii=False)
         curl += " -H 'Content-Type: application/json'"

@@ -35,6 +35,10 @@ class Unreachable(WorkError):
     """Nothing answers, which is normal while a server starts."""
 
 
+class Silent(Unreachable):
+    """The server took the connection, and said nothing in time."""
+
+
 class Refused(WorkError):
     def __init__(self, path: str, status: int, reply: str) -> None:
         fix = "check the API key" if status in (401, 403) else ""
@@ -43,8 +47,13 @@ class Refused(WorkError):
         self.status = status
 
 
-def http_transport(url: str, api_key: str | None) -> Transport:
-    """A transport straight to the server. The environment's proxy is only for the internet."""
+def http_transport(url: str, api_key: str | None, fingerprint: str | None = None) -> Transport:
+    """A transport straight to the server. The environment's proxy is only for the internet.
+
+    TLS trusts the certificate with that `fingerprint`, or else the system's authorities.
+    """
+    import ssl
+
     import requests
     import urllib3
 
@@ -56,6 +65,10 @@ def http_transport(url: str, api_key: str | None) -> Transport:
     headers = {"Accept-Encoding": b"identity", "Connection": b"close"}
     if api_key:
         headers["Authorization"] = f"Bearer {api_key.strip()}".encode()
+
+    trust: dict[str, Any] = {"assert_fingerprint": fingerprint}
+    if url.startswith("https:") and not fingerprint:
+        trust = {"ssl_context": ssl.create_default_context()}
 
     def lines(response: requests.Response) -> Iterator[str]:
         response.raw.auto_close = False  # or the wrapper could not read its last line
@@ -70,6 +83,9 @@ def http_transport(url: str, api_key: str | None) -> Transport:
         # A new one each time: a server may close a connection without saying that it will.
         session = requests.Session()
         session.trust_env = False
+        adapter = requests.adapters.HTTPAdapter()
+        adapter.init_poolmanager(1, 1, **trust)
+        session.mount("https://", adapter)
         try:
             response = session.request(
                 method,
@@ -79,9 +95,16 @@ def http_transport(url: str, api_key: str | None) -> Transport:
                 timeout=timeout,
                 stream=True,
                 allow_redirects=False,
+                verify=not fingerprint,  # which is checked in place of a chain and a name
             )
+        except requests.exceptions.SSLError as error:
+            raise Unreachable(
+                f"{url} does not answer over TLS: {root_cause(error)}",
+                fix="" if fingerprint else "if its authority is your own, name it in SSL_CERT_FILE",
+            ) from error
         except requests.RequestException as error:
-            raise Unreachable(f"{url} does not answer: {root_cause(error)}") from error
+            kind = Silent if isinstance(error, requests.Timeout) else Unreachable
+            raise kind(f"{url} does not answer: {root_cause(error)}") from error
         return response.status_code, lines(response)
 
     return send
@@ -92,6 +115,15 @@ def require_healthy(transport: Transport, path: str) -> None:
     reply = "\n".join(lines)
     if not 200 <= status < 300:
         raise Refused(path, status, reply)
+
+
+def get_text(transport: Transport, path: str) -> str | None:
+    """The text at a path that only some servers have. None if this one does not give it."""
+    status, lines = transport(path, None)
+    text = "\n".join(lines)
+    if status in BUSY:
+        raise Refused(path, status, text)
+    return text if status == 200 else None
 
 
 def first_model(transport: Transport) -> str:
@@ -126,6 +158,20 @@ def first_answer(transport: Transport, model: str) -> str:
                 return path
             raise Refused(path, status, "the reply is empty or all zeros") from refusal
         raise
+
+
+def greedy_reply(
+    transport: Transport, model: str, prompt: str, max_tokens: int, *, plain: bool = False
+) -> Reply:
+    """One whole reply. With `plain`, the prompt gets no chat template, if the server allows."""
+    settings = {"model": model, "max_tokens": max_tokens, "temperature": 0}
+    if plain:
+        status, lines = transport(_COMPLETIONS, {**settings, "prompt": prompt})
+        text = "\n".join(lines)
+        if status == 200:
+            return _parsed(_COMPLETIONS, text)
+    path, _, lines = _ask(transport, prompt, settings)
+    return _parsed(path, "\n".join(lines))
 
 
 def chat(transport: Transport, model: str, prompt: str, **sampling: object) -> Iterator[str]:

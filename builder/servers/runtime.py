@@ -17,11 +17,11 @@ class TlsSettings(Struct, frozen=True):
 
 
 class Milestone(Struct, frozen=True):
-    """A line of the log at which a phase of the start begins, ends, or both."""
+    """A line of the log at which a phase of the start begins."""
 
     line: str  # a regular expression
-    ends: str | None = None  # for a phase whose beginning the server does not always log
-    begins: str | None = None
+    begins: str
+    ends: str | None = None  # the phase before it, where the server may not log its beginning
 
 
 class Reading(Struct, frozen=True):

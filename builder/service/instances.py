@@ -95,7 +95,7 @@ class Instance(Struct, frozen=True):
         if not is_wildcard(address.hostname or ""):
             return declared
         remote = None if self.engine.is_local else urlsplit(self.engine.url).hostname
-        return http_url(remote or LOOPBACK, address.port or 80)
+        return http_url(remote or LOOPBACK, address.port or 80, tls=address.scheme == "https")
 
     @property
     def secrets(self) -> list[str]:

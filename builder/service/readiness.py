@@ -1,5 +1,6 @@
 """Probing a server until it is ready: until it generates a token, as `/health` can be wrong."""
 
+import re
 import socket
 import threading
 from contextlib import suppress
@@ -7,10 +8,22 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from builder.client import BUSY, Refused, Unreachable, first_answer, require_healthy
+from builder.client import (
+    BUSY,
+    SCORING_PATHS,
+    Refused,
+    Silent,
+    Unreachable,
+    first_answer,
+    get_text,
+    require_healthy,
+)
+from builder.client.garbage import require_sense
 from builder.common.errors import WorkError
 from builder.plan.launch import LOOPBACK, MODEL_LABEL, Endpoint
 from builder.recipe.schema import Serve
+from builder.servers.recognition import recognise_server
+from builder.servers.runtime import RuntimeFacts, runtime_facts
 from builder.service.instances import Instance
 from builder.service.reaching import RunningServer
 from builder.service.record import recorded_plan
@@ -31,12 +44,39 @@ def endpoint_of(instance: Instance) -> Endpoint | None:
     return Endpoint(0, LOOPBACK, 0, False, model and "/v1/models", model, model and key, timeout)
 
 
-class ReadinessProbe:
-    """Asks again and again, in a thread of its own, until the server answers or refuses."""
+def facts_of(instance: Instance) -> RuntimeFacts:
+    """How the container's server shows what it does, whoever wrote its command."""
+    container = instance.container
+    return runtime_facts(recognise_server(container.image, None, container.command).server)
 
-    def __init__(self, server: RunningServer, endpoint: Endpoint) -> None:
-        self._server = server
-        self._endpoint = endpoint
+
+def stated_context(server: RunningServer, facts: RuntimeFacts) -> int | None:
+    """The longest request in tokens, if the server says."""
+    with suppress(WorkError):
+        text = get_text(server.transport, facts.context.path) or ""
+        if found := re.search(facts.context.pattern, text):
+            return int(found[1]) or None
+    return None
+
+
+class ReadinessProbe:
+    """Asks again and again, in a thread of its own, until the server answers or refuses.
+
+    With `once`, the first problem is its `failure`. With `refuses_garbage`, it reads the answer.
+    """
+
+    def __init__(
+        self,
+        server: RunningServer,
+        endpoint: Endpoint,
+        *,
+        once: bool = False,
+        refuses_garbage: bool = False,
+    ) -> None:
+        self._server, self._endpoint = server, endpoint
+        self._once, self._refuses_garbage = once, refuses_garbage
+        self.model = None if endpoint.tls == "mutual" else server.model  # we have no certificate
+        self.is_healthy = False
         self._cancelled = threading.Event()
         self.done = threading.Event()
         self.path = ""  # the path that answered
@@ -46,12 +86,20 @@ class ReadinessProbe:
         self.failure: Exception | None = None
         threading.Thread(target=self._keep_asking, daemon=True).start()
 
+    @property
+    def was_turned_away(self) -> bool:
+        """Whether it failed because a healthy server said that it is full."""
+        return self.is_healthy and isinstance(self.failure, Refused) and self.failure.status in BUSY
+
     def cancel(self) -> None:
         self._cancelled.set()
 
     def _keep_asking(self) -> None:
         try:
-            self._wait_until_ready()
+            if self._once:
+                self._ask()
+            else:
+                self._wait_until_ready()
         except Exception as error:  # handed to the thread that waits for us
             self.failure = error
         self.done.set()
@@ -60,25 +108,30 @@ class ReadinessProbe:
         refusals, pause = 0, 0.05
         while not self._cancelled.wait(pause):
             pause = min(pause * 1.5, 1.0)
-            is_healthy = False
             try:
-                self._require_listening()
-                is_healthy, self.is_unanswered, self.health_status = True, False, None
-                if self._server.model:
-                    self.path = first_answer(self._server.transport, self._server.model)
+                self._ask()
                 return
             except Unreachable as error:
                 self.last_problem, self.health_status = error.message, None
-                self.is_unanswered = "timed out" not in error.message
+                self.is_unanswered = not isinstance(error, Silent)
             except Refused as error:
                 self.last_problem, self.is_unanswered = error.message, False
-                self.health_status = None if is_healthy else error.status
+                self.health_status = None if self.is_healthy else error.status
                 if self.health_status in NO_SUCH_PATH and self._model_answers():
                     raise WorkError(f"the model answers, but {error.message}") from error
-                refusals += is_healthy and error.status not in BUSY
+                refusals += self.is_healthy and error.status not in BUSY
                 if refusals == _REFUSALS_BELIEVED:
                     message = f"the server is up but generates nothing: {error.message}"
                     raise WorkError(message, fix=error.fix) from error
+
+    def _ask(self) -> None:
+        self.is_healthy = False
+        self._require_listening()
+        self.is_healthy, self.is_unanswered, self.health_status = True, False, None
+        if self.model:
+            self.path = first_answer(self._server.transport, self.model)
+            if self._refuses_garbage and self.path not in SCORING_PATHS:
+                require_sense(self._server.transport, self.model)
 
     def _model_answers(self) -> bool:
         """Whether the model answers while the health path is still missing.
@@ -86,7 +139,7 @@ class ReadinessProbe:
         Some servers add their routes only once loaded, so a 404 alone proves nothing.
         """
         with suppress(Refused, Unreachable):
-            if self._server.model and first_answer(self._server.transport, self._server.model):
+            if self.model and first_answer(self._server.transport, self.model):
                 try:
                     self._require_listening()
                 except Refused as error:

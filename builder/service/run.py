@@ -3,8 +3,8 @@
 import random
 import socket
 import time
-from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from msgspec import Struct, structs
 
@@ -40,6 +40,8 @@ from builder.workspace import Workspace
 from builder.workspace.fetching import fetch_for_launch
 from builder.workspace.state import exclusively
 
+GARBAGE = "garbage"  # for --skip-check, though no rule about a host has this kind
+
 
 class RunEvents(Struct, frozen=True):
     """What a caller may want to show as a run goes along."""
@@ -49,6 +51,7 @@ class RunEvents(Struct, frozen=True):
     on_ready: Callable[[Ready], None] = lambda ready: None
     on_line: OnLine = lambda line, is_stderr: None
     on_plan: Callable[[Launch], None] = lambda launch: None  # once, with what is free at first
+    on_server_line: Callable[[str], None] | None = None  # in place of the reporter's `output`
 
 
 def run(
@@ -69,8 +72,9 @@ def run(
     events, detach = events or RunEvents(), detach or replace
     if not replace:  # a swap may keep --no-key, and checks once it knows
         _require_closed(workspace, launch)
+    refuses_garbage, skip_checks = GARBAGE not in skip_checks, set(skip_checks) - {GARBAGE}
     engines = _engines(workspace, launch, skip_checks, events)
-    work = _Run(workspace, launch, engines, events, reporter)
+    work = _Run(workspace, launch, engines, events, reporter, refuses_garbage=refuses_garbage)
     try:
         with exclusively(workspace, container_name(launch.name), reporter):
             recover_locked(workspace, launch.name, reporter)
@@ -79,8 +83,10 @@ def run(
             work.plan()
             running = work.find_running(on_any_node=replace)
             if replace or not running:
-                work.check(skip_checks, running)
-            work.prepare()
+                with work.timing("check"):
+                    work.check(skip_checks, running)
+            with work.timing("image"):
+                work.prepare()
             changes = differences(workspace, work.launch, running, with_edits=replace)
             if running and not changes:  # a live server's weights are left alone
                 _refuse_running_job(work.launch, detach)
@@ -93,7 +99,8 @@ def run(
                 )
             else:
                 require_swappable(running)
-                _fetch_weights(workspace, work.launch, engines, force, reporter)
+                with work.timing("weights"):
+                    _fetch_weights(workspace, work.launch, engines, force, reporter)
                 if running:
                     return work.swap(running, changes)
                 work.create(detach=detach)
@@ -118,13 +125,23 @@ class _Run:
         engines: Sequence[Engine],
         events: RunEvents,
         reporter: Reporter,
+        *,
+        refuses_garbage: bool,
     ) -> None:
+        self._refuses_garbage = refuses_garbage
+        self._phases: dict[str, float] = {}
         self._workspace, self._engines = workspace, engines
         self._events, self._reporter = events, reporter
         self._allocator = Allocator(workspace, launch, engines)
         self._images: dict[Engine, str | None] = {}
         self.launch = self._asked = launch
         self.supervisor = Supervisor(workspace, reporter, launch.recipe)
+
+    @contextmanager
+    def timing(self, phase: str) -> Iterator[None]:
+        started = time.monotonic()
+        yield
+        self._phases[phase] = time.monotonic() - started
 
     def keep_from_old(self) -> None:
         """Take the flags that are not given from the server that has the name, even if it ended."""
@@ -261,20 +278,24 @@ class _Run:
 
     def _wait(self, instances: Sequence[Instance], *, must_stay_up: bool) -> Ready | None:
         endpoint = self.launch.plans[0].endpoint
-        return wait_until_ready(
+        ready = wait_until_ready(
             self._workspace,
             instances,
             endpoint,
             self.supervisor,
             self._reporter,
             must_stay_up=must_stay_up,
+            refuses_garbage=self._refuses_garbage,
             on_line=self._on_line,
         )
+        if ready and ready.phases:
+            return structs.replace(ready, phases=self._phases | ready.phases)
+        return ready
 
     def _on_line(self, line: str, is_stderr: bool) -> None:
         """Pass a line on: a server's as progress, and a job's as its result."""
         if self.launch.plans[0].endpoint:
-            self._reporter.output(line)
+            (self._events.on_server_line or self._reporter.output)(line)
         else:
             self._events.on_line(line, is_stderr)
 

@@ -10,13 +10,13 @@ from builder.plan.launch import MODEL_LABEL, NODE_LABEL, RECIPE_LABEL
 from builder.recipe.values import Selection
 from builder.service.identity import is_meant
 from builder.service.instances import Instance, find_instances, recipe_name, require_known
+from builder.service.liveness import Liveness, liveness
+from builder.service.reaching import server_of
 from builder.service.readiness import endpoint_of
 from builder.service.record import has_recipe_changed
 from builder.service.sharing import cards_of
-from builder.service.waiting import ask_once, can_be_asked
+from builder.service.waiting import can_be_asked
 from builder.workspace import Workspace
-
-_SECONDS_FOR_AN_ANSWER = 5
 
 
 class ContainerStatus(Struct, frozen=True, kw_only=True):
@@ -30,8 +30,9 @@ class ContainerStatus(Struct, frozen=True, kw_only=True):
     node: str | None
     image: str
     started: str
-    answers: bool | None  # None if there is nothing to ask from here
-    problem: str | None  # why it does not
+    answers: bool | None  # None if there is nothing to ask from here, or no way to tell
+    busy: bool  # it works on other requests, and ours had to wait
+    problem: str | None  # why it does not answer
     devices: Selection
     restarts: int
     restart_policy: str
@@ -69,20 +70,22 @@ def _status(
     workspace: Workspace, instance: Instance, rollback_image: str | None
 ) -> ContainerStatus:
     container, cards = instance.container, cards_of(instance.container)
-    answers, problem = _ask(workspace, instance)
+    found, has_tls = _ask(workspace, instance)
+    url = instance.address
     return ContainerStatus(
         name=instance.name,
         recipe=container.labels[RECIPE_LABEL],
         container=container.name,
         state=container.state,
         exit_code=None if container.is_running else container.exit_code,
-        url=instance.address,
+        url=url.replace("http:", "https:", 1) if url and has_tls else url,
         model=container.labels.get(MODEL_LABEL),
         node=container.labels.get(NODE_LABEL),
         image=container.image,
         started=container.started,
-        answers=answers,
-        problem=problem and next(instance.redacted([problem])),
+        answers=found.answers,
+        busy=found.is_busy,
+        problem=found.problem and next(instance.redacted([found.problem])),
         devices=cards[1] if cards else (),
         restarts=container.restarts,
         restart_policy=container.restart_policy,
@@ -91,15 +94,16 @@ def _status(
     )
 
 
-def _ask(workspace: Workspace, instance: Instance) -> tuple[bool | None, str | None]:
+def _ask(workspace: Workspace, instance: Instance) -> tuple[Liveness, bool]:
+    """How the container's server is doing, and whether it spoke TLS."""
     if (endpoint := endpoint_of(instance)) is None:
-        return None, None
+        return Liveness(None), False
     if instance.container.state != "running":
-        return False, f"the container's state is {instance.container.state}"
+        return Liveness(False, f"the container's state is {instance.container.state}"), False
     try:
         if not can_be_asked(workspace, instance, endpoint):
-            return None, None
-        problem = ask_once(workspace, instance, endpoint, _SECONDS_FOR_AN_ANSWER)
+            return Liveness(None), False
+        server = server_of(workspace, instance)
+        return liveness(server, instance, endpoint), server.has_tls
     except ImgkitError as error:
-        problem = error.message
-    return problem is None, problem
+        return Liveness(False, error.message), False

@@ -13,8 +13,9 @@ from builder.engine import containers
 from builder.plan.launch import Endpoint
 from builder.service.instances import Instance
 from builder.service.observations import listening_ports, no_health_path, on_loopback
+from builder.service.phases import PhaseTimer
 from builder.service.reaching import is_reachable, server_of
-from builder.service.readiness import NO_SUCH_PATH, ReadinessProbe
+from builder.service.readiness import NO_SUCH_PATH, ReadinessProbe, facts_of, stated_context
 from builder.service.supervisor import OnLine, Supervisor
 from builder.workspace import Workspace
 
@@ -31,25 +32,20 @@ class Ready(Struct, frozen=True):
     model: str | None
     api_key_variable: str | None  # set if the server wants a key
     seconds: float
+    context: int | None = None  # the longest request in tokens, if the server says
+    phases: dict[str, float] = {}  # the seconds of each, for a start whose log imgkit followed
 
 
 def can_be_asked(workspace: Workspace, head: Instance, endpoint: Endpoint | None) -> bool:
-    return bool(endpoint and (endpoint.model or is_reachable(workspace, head)))
+    can_go_inside = endpoint and endpoint.model and endpoint.tls != "mutual"
+    return bool(endpoint and (can_go_inside or is_reachable(workspace, head)))
 
 
 def ask_once(workspace: Workspace, head: Instance, endpoint: Endpoint, seconds: int) -> str | None:
-    """Why the server gives no answer now, or None if it gives one."""
-    probe = ReadinessProbe(server_of(workspace, head), endpoint)
-    deadline = time.monotonic() + seconds
-    not_yet = probe.last_problem
-    try:
-        while not probe.done.wait(0.02):
-            if probe.last_problem != not_yet:
-                return probe.last_problem
-            if time.monotonic() > deadline:
-                return f"no answer within {seconds} s"
-    finally:
-        probe.cancel()
+    """Why the server gives no sound answer now, or None if it gives one."""
+    probe = ReadinessProbe(server_of(workspace, head), endpoint, once=True, refuses_garbage=True)
+    if not probe.done.wait(seconds):
+        return f"no answer within {seconds} s"
     return str(probe.failure) if probe.failure else None
 
 
@@ -114,6 +110,7 @@ def wait_until_ready(
     reporter: Reporter,
     *,
     must_stay_up: bool = False,
+    refuses_garbage: bool = False,
     on_line: OnLine | None = None,
 ) -> Ready | None:
     """Wait for the server's first answer. Returns None if there is no server that can be asked.
@@ -122,6 +119,16 @@ def wait_until_ready(
     those that `supervisor` started, and leaves any others.
     """
     head, started = instances[0], time.monotonic()
+    facts = facts_of(head)
+    timer = PhaseTimer(facts)
+
+    def take(line: str, is_stderr: bool) -> None:
+        if on_line:
+            on_line(line, is_stderr)
+        else:
+            reporter.output(line)
+        if endpoint and (phase := timer.read(line)):
+            reporter.note(f"After {time.monotonic() - started:.0f} s: {phase}")
 
     def watch(seconds: float, is_done: Callable[[], bool] = lambda: False) -> None:
         def is_over() -> bool:
@@ -130,7 +137,7 @@ def wait_until_ready(
                 _require_alive(instances, is_job=endpoint is None)
             return is_done() or time.monotonic() - started > seconds
 
-        rank = supervisor.watch(on_line or (lambda line, _: reporter.output(line)), is_over)
+        rank = supervisor.watch(take, is_over)
         if rank is not None and ((code := supervisor.exit_code(rank)) != 0 or endpoint):
             fate = "was stopped" if code is None else f"exited with code {code}"
             name = instances[rank].container.name
@@ -143,10 +150,10 @@ def wait_until_ready(
             watch(_SECONDS_TO_STAY_UP)
         return None
     server = server_of(workspace, head)
-    probe = ReadinessProbe(server, endpoint)
+    probe = ReadinessProbe(server, endpoint, refuses_garbage=refuses_garbage)
     lookout = _Lookout(workspace, head, endpoint, probe, reporter)
     try:
-        awaited = "a first token from" if server.model else "an answer from"
+        awaited = "a first token from" if probe.model else "an answer from"
         with reporter.activity(f"Waiting for {awaited} {server.url}"):
             watch(endpoint.start_timeout, lookout.is_over)
         was_answered = probe.done.is_set()
@@ -164,7 +171,9 @@ def wait_until_ready(
         )
         raise supervisor.failure(error, stalled=True, seen=lookout.fault())
     key_variable = endpoint.api_key_variable if server.api_key else None
-    return Ready(server.url, probe.path, server.model, key_variable, time.monotonic() - started)
+    seconds, phases = time.monotonic() - started, timer.finish() if supervisor.instances else {}
+    context = stated_context(server, facts) if probe.model else None
+    return Ready(server.url, probe.path, probe.model, key_variable, seconds, context, phases)
 
 
 def _require_alive(instances: Sequence[Instance], *, is_job: bool) -> None:
