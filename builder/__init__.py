@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from builder.launch.docker_run import docker_run_lines
     from builder.plan.launch import LaunchOptions, Node
     from builder.service.instances import stop
+    from builder.service.probing import probe_server
     from builder.service.run import run
     from builder.workspace import Workspace
     from builder.workspace.fetching import fetch_model
@@ -33,6 +34,7 @@ __all__ = [
     "diagnose_log",
     "docker_run_lines",
     "fetch_model",
+    "probe_server",
     "run",
     "stop",
 ]
@@ -51,6 +53,7 @@ _HOMES = {
     "diagnose_log": "diagnose.diagnose",
     "docker_run_lines": "launch.docker_run.docker_run_lines",
     "fetch_model": "workspace.fetching.fetch_model",
+    "probe_server": "service.probing.probe_server",
     "run": "service.run.run",
     "stop": "service.instances.stop",
 }

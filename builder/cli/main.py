@@ -37,6 +37,7 @@ _SECTIONS = {
         "ps": "containers",
         "logs": "containers",
         "chat": "chat",
+        "test": "probing",
         "bench": "bench",
         "shell": "shell",
         "diagnose": "diagnose",

@@ -16,6 +16,7 @@ from builder.cli.options import (
     name_argument,
     override_options,
     pass_workspace,
+    skip_probe_option,
 )
 from builder.client import QUESTIONS, SCORING_PATHS
 from builder.common.errors import HostError
@@ -51,6 +52,7 @@ Examples:
 @click.option(
     "--skip-check", "skip", multiple=True, metavar="KIND", help="Waive a rule of `check`."
 )
+@skip_probe_option("With --replace, keep a server that fails this probe of `test`, or all.")
 @force_option
 @pass_workspace
 def run(
@@ -63,6 +65,7 @@ def run(
     replace: bool,
     force: bool,
     skip: tuple[str, ...],
+    skip_probes: tuple[str, ...],
 ) -> None:
     """Check, build, fetch and start a recipe, and wait for its first answer."""
     find_running = None
@@ -122,6 +125,7 @@ def run(
             replace=replace,
             force=force,
             skip_checks=skip,
+            skip_probes=skip_probes,
             events=events,
             reporter=console,
         )

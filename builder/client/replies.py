@@ -8,16 +8,28 @@ DONE = b"[DONE]"
 _MESSAGE_LIMIT = 500
 
 
-class _Message(msgspec.Struct):
+class _Function(msgspec.Struct):
+    name: str | None = None
+    arguments: object = None  # JSON in a string, from a server that keeps to the API
+
+
+class ToolCall(msgspec.Struct):
+    id: str | None = None
+    type: str | None = "function"
+    function: _Function | None = None
+
+
+class Message(msgspec.Struct):
     content: str | None = None
     reasoning_content: str | None = None
     reasoning: str | None = None
+    tool_calls: list[ToolCall] | None = None
 
 
 class Choice(msgspec.Struct):
     text: str | None = None
-    delta: _Message | None = None
-    message: _Message | None = None
+    delta: Message | None = None
+    message: Message | None = None
     finish_reason: str | None = None
 
     def piece(self) -> str:
@@ -37,6 +49,7 @@ class _Embedding(msgspec.Struct):
 
 class _Ranked(msgspec.Struct):
     relevance_score: float
+    index: int = 0
 
 
 class Reply(msgspec.Struct):
@@ -58,6 +71,8 @@ class Reply(msgspec.Struct):
 class ServedModel(msgspec.Struct):
     id: str
     max_model_len: int | None = None  # not every server states it
+    owned_by: str | None = None
+    parent: str | None = None  # an adapter's model
 
 
 class _Models(msgspec.Struct):

@@ -17,6 +17,8 @@ from builder.common.errors import InputError
 from builder.engine.containers import Container
 from builder.files.nodes import to_json
 from builder.plan.launch import GRACE_LABEL, Launch, LaunchOptions, LaunchPlan
+from builder.probes.expected import Expected, expected_of
+from builder.recipe.schema import Recipe
 from builder.recipe.source import ModelSource, parse_source
 from builder.servers import find_server
 from builder.workspace import Workspace
@@ -25,6 +27,7 @@ PLAN_LABEL = "imgkit.plan"
 REVISION_LABEL = "imgkit.model.revision"
 TARGET_LABEL = "imgkit.target"
 ORIGIN_LABEL = "imgkit.origin"
+EXPECTED_LABEL = "imgkit.expected"
 _NO_PART_OF_A_LAUNCH = ("description", "proof", "tasks", "tests")
 
 
@@ -65,11 +68,23 @@ def recorded_options(container: Container) -> LaunchOptions | None:
     return msgspec.convert(options, LaunchOptions) if options else None
 
 
+def _origin(container: Container) -> _Origin | None:
+    with suppress(KeyError, ValueError, msgspec.ValidationError):
+        return msgspec.convert(json.loads(container.labels[ORIGIN_LABEL]), _Origin)
+    return None
+
+
+def current_recipe(container: Container, environ: Mapping[str, str]) -> Recipe | None:
+    """The recipe that the container was started from, as its file is now. None with no file."""
+    if (origin := _origin(container)) is None or not Path(origin.file).is_file():
+        return None
+    return Workspace(origin.project, environ).recipe(origin.file, parents=True)
+
+
 def recorded_file(container: Container) -> Path | None:
     """The file of the recipe that the container was started from."""
-    with suppress(KeyError, msgspec.MsgspecError):
-        return Path(msgspec.json.decode(container.labels[ORIGIN_LABEL], type=_Origin).file)
-    return None
+    origin = _origin(container)
+    return Path(origin.file) if origin else None
 
 
 def recorded_source(container: Container) -> ModelSource | None:
@@ -79,10 +94,18 @@ def recorded_source(container: Container) -> ModelSource | None:
     return parse_source(source) if source else None
 
 
+def recorded_expectations(container: Container) -> Expected | None:
+    with suppress(KeyError, ValueError, msgspec.ValidationError):
+        return msgspec.convert(json.loads(container.labels[EXPECTED_LABEL]), Expected)
+    return None
+
+
 def origin_labels(workspace: Workspace, launch: Launch) -> dict[str, str]:
     recipe, labels = launch.recipe, {TARGET_LABEL: launch.recipe.target}
     if seconds := find_server(recipe.serve.server, recipe.where("serve.server")).grace_seconds:
         labels[GRACE_LABEL] = str(seconds)
+    if launch.plans[0].endpoint:
+        labels[EXPECTED_LABEL] = json.dumps(msgspec.to_builtins(expected_of(workspace, launch)))
     if recipe.name == recipe.path.stem:  # one that was made from a model has no file
         with suppress(InputError):  # it loads only with its --set
             digest = _digest(workspace, str(recipe.path))
@@ -94,13 +117,12 @@ def origin_labels(workspace: Workspace, launch: Launch) -> dict[str, str]:
 def has_recipe_changed(container: Container, environ: Mapping[str, str]) -> bool | None:
     """Whether the recipe changed since the start. None with no record, or no recipe file here."""
     try:
-        origin = msgspec.convert(json.loads(container.labels[ORIGIN_LABEL]), _Origin)
-        if not Path(origin.file).is_file():
+        if (origin := _origin(container)) is None or not Path(origin.file).is_file():
             return None
         return _digest(Workspace(origin.project, environ), origin.file) != origin.digest
     except InputError:
         return True
-    except (KeyError, ValueError, OSError, msgspec.ValidationError):
+    except (ValueError, OSError):
         return None
 
 

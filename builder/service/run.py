@@ -26,10 +26,12 @@ from builder.launch.secrets import (
 )
 from builder.plan.findings import Finding
 from builder.plan.launch import Launch, LaunchPlan
+from builder.probes.runner import require_probes
 from builder.service import remote
 from builder.service.differences import differences, recorded
 from builder.service.instances import Instance, clear_name, find_instances, remember_engines
 from builder.service.kept import describe_kept, kept_options, refuse_dropped_key
+from builder.service.regressions import baseline_of
 from builder.service.sharing import Allocator, held_cards, held_ports
 from builder.service.supervisor import OnLine, Supervisor
 from builder.service.swap import Journal, Swap, policies, recover_locked, require_swappable
@@ -62,6 +64,7 @@ def run(
     replace: bool = False,
     force: bool = False,
     skip_checks: Collection[str] = (),
+    skip_probes: Collection[str] = (),
     events: RunEvents | None = None,
     reporter: Reporter = SILENT,
 ) -> Ready | None:
@@ -70,6 +73,7 @@ def run(
     With `replace`, what runs under the launch's name is swapped last, and comes back on a failure.
     """
     events, detach = events or RunEvents(), detach or replace
+    require_probes(skip_probes, launch.recipe.tests)
     if not replace:  # a swap may keep --no-key, and checks once it knows
         _require_closed(workspace, launch)
     refuses_garbage, skip_checks = GARBAGE not in skip_checks, set(skip_checks) - {GARBAGE}
@@ -102,7 +106,7 @@ def run(
                 with work.timing("weights"):
                     _fetch_weights(workspace, work.launch, engines, force, reporter)
                 if running:
-                    return work.swap(running, changes)
+                    return work.swap(running, changes, skip_probes)
                 work.create(detach=detach)
                 work.supervisor.start_created()
         ready = work.put_in_service(running or work.supervisor.instances)
@@ -250,11 +254,14 @@ class _Run:
         for warning in self._allocator.sharing_warnings(launch):
             self._reporter.warn(warning)
 
-    def swap(self, old: Sequence[Instance], changes: Sequence[str]) -> Ready | None:
+    def swap(
+        self, old: Sequence[Instance], changes: Sequence[str], skip: Collection[str]
+    ) -> Ready | None:
         name, plan = self.launch.name, self.launch.plans[0]
         self._reporter.note("\n  ".join([f"Replacing {name}:", *changes]))
         urls = dict.fromkeys(each.url for each in (*self._engines, *(i.engine for i in old)))
         journal = Journal(name, list(urls), policies(old), {}, plan.restart or "no")
+        journal.baseline = baseline_of(self._workspace, old[0], self.launch, skip, self._reporter)
         swap = Swap(self._workspace, journal, self._reporter)
         with swap.attempt():
             self.create(detach=True, replacing=old)

@@ -22,6 +22,7 @@ from builder.launch.planner import container_name
 from builder.plan.launch import GRACE_SECONDS
 from builder.service.instances import Instance, recipe_name, stop_and_remove
 from builder.service.readiness import endpoint_of
+from builder.service.regressions import Baseline, refuse_regressions
 from builder.service.supervisor import Supervisor
 from builder.service.waiting import Ready, ask_once, can_be_asked, wait_until_ready
 from builder.service.weights import restore_weights
@@ -39,6 +40,7 @@ class Journal(Struct):
     returning: dict[str, str]  # in a rollback, the same for those that come back
     restart: str  # the policy of new containers
     stage: Literal["begun", "stopped", "answered", "failed"] = "begun"
+    baseline: Baseline | None = None  # what the new server must do as well as the old one
     version: Literal[1] = 1
 
 
@@ -52,12 +54,16 @@ class Swap:
 
     @contextmanager
     def attempt(self) -> Iterator[None]:
-        """Free the names for a block that starts the new server, and raises unless it answers."""
+        """Free the names for a block that starts the new server, and raises unless it answers.
+
+        The new server is then kept only if it reaches the journal's baseline.
+        """
         self._reach("begun")
         try:
             for each in self._old():
                 containers.mark_replaced(each.engine, each.container, self._policy(each))
             yield
+            self._refuse_regressions()
         except BaseException as failure:
             try:
                 self.undo()
@@ -136,13 +142,15 @@ class Swap:
         return wait_until_ready(workspace, renamed, endpoint, idle, reporter, must_stay_up=True)
 
     def complete(self) -> None:
-        """Finish or undo a swap that a kill cut short. The new server is kept if it answers."""
+        """Finish or undo a swap that a kill cut short. The new server is kept if it passes."""
         if self._journal.old and not self._old():  # someone has stopped the launch since
             self._file.unlink()
             return
         self._reporter.note(f"A swap of {self._journal.name} was cut short; completing it")
         stage = self._journal.stage
-        if stage == "answered" or (stage == "stopped" and self._new_answers()):
+        if stage == "answered" or (
+            stage == "stopped" and self._new_answers() and self._new_passes()
+        ):
             self.finish()
         else:
             self.undo()
@@ -155,6 +163,21 @@ class Swap:
         if not (endpoint and can_be_asked(self._workspace, new[0], endpoint)):
             return False
         return ask_once(self._workspace, new[0], endpoint, _SECONDS_FOR_AN_ANSWER) is None
+
+    def _new_passes(self) -> bool:
+        try:
+            self._refuse_regressions()
+        except WorkError as error:
+            self._reporter.warn("\n  ".join([error.message, *error.details]))
+            return False
+        return True
+
+    def _refuse_regressions(self) -> None:
+        if (baseline := self._journal.baseline) is None:
+            return
+        if not (new := self._new()):
+            raise WorkError(f"the new {self._journal.name} was stopped before it was probed")
+        refuse_regressions(self._workspace, new[0], baseline, self._reporter)
 
     def _reach(self, stage: Literal["begun", "stopped", "answered", "failed"]) -> None:
         self._journal.stage = stage

@@ -2,6 +2,7 @@
 
 import json
 
+from tests.probes.scripted_server import scripted
 from tests.support.images import docker
 from tests.support.needs import free_port
 from tests.weights.fake_hub import FakeHub
@@ -31,6 +32,9 @@ def without_an_engine(imgkit):
 
     imgkit.write("log", "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB\n")
     yield from reply("diagnose log --json")
+
+    with scripted("no-tools") as server:
+        yield from _describe(imgkit, "test URL --json", URL=server.url)
 
     imgkit.write("src/etc/note", "a\n")
     for name, anchor in (("applies", "a"), ("fails", "absent")):
