@@ -136,7 +136,7 @@ def export(
         console.note(f"Wrote {output}")
     else:
         emit_document(written.text)
-    note_export(workspace, recipe, image, site.models_dir, output, console)
+    note_export(workspace, recipe, image, site.models_dir, output, console, written.caches)
     for warning in written.warnings:
         console.warn(warning)
 

@@ -22,9 +22,10 @@ from builder.workspace import Workspace
     "names",
     multiple=True,
     metavar="NAME",
-    help="Also remove this image or model, which is kept only in doubt.",
+    help="Also remove this image, model or cache, which is kept only in doubt.",
 )
 @click.option("--release-all", is_flag=True, help="Also remove all that is kept only in doubt.")
+@click.option("--caches", "only_caches", is_flag=True, help="Remove only compile caches.")
 @json_option
 @pass_workspace
 def prune(
@@ -33,10 +34,11 @@ def prune(
     yes: bool,
     names: tuple[str, ...],
     release_all: bool,
+    only_caches: bool,
     as_json: bool,
 ) -> int:
-    """Remove imgkit's images, weights and logs that nothing refers to."""
-    console, release = Console(), Release(names, release_all)
+    """Remove imgkit's images, weights, compile caches and logs that nothing refers to."""
+    console, release = Console(), Release(names, release_all, only_caches)
     unused = find_unused(workspace, release, console)
     failures: list[WorkError] = []
     if not unused:

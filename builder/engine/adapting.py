@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 def adapt_for(engine: "Engine", plan: LaunchPlan, root: Path) -> LaunchPlan:
     """The plan, adapted to what this engine reports. `root` is where this host's files are."""
+    from builder.engine.caches import fit_cache  # loads the Docker SDK
+
     host = Probe(root, engine.environ) if engine.is_local else None
     plan = adapt_plan(plan, engine.describe(), host)
     if plan.rotates_log and (
@@ -30,7 +32,7 @@ def adapt_for(engine: "Engine", plan: LaunchPlan, root: Path) -> LaunchPlan:
         plan = replace(plan, rotates_log=False)
     if plan.assumed_entrypoint and (real := engine.entrypoint_of(plan.image)) is not None:
         plan = _with_entrypoint(plan, real)
-    return plan
+    return fit_cache(engine, plan)
 
 
 def _with_entrypoint(plan: LaunchPlan, real: tuple[str, ...]) -> LaunchPlan:

@@ -31,6 +31,7 @@ class Container(Struct, frozen=True):
     restarts: int  # by the engine, since someone last started it
     mount_targets: tuple[str, ...]
     mount_sources: tuple[str, ...]  # the host's paths, without volumes
+    volumes: tuple[str, ...]  # their names
     # As the engine gave them, for this package alone.
     config: dict[str, Any]
     host_config: dict[str, Any]
@@ -115,6 +116,7 @@ def inspect(engine: Engine, name: str) -> Container | None:
         restarts=found.get("RestartCount") or 0,
         mount_targets=tuple(each["Destination"] for each in mounts),
         mount_sources=tuple(each["Source"] for each in mounts if each.get("Type") == "bind"),
+        volumes=tuple(each["Name"] for each in mounts if each.get("Type") == "volume"),
         config=found["Config"],
         host_config=found["HostConfig"],
     )

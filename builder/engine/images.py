@@ -29,6 +29,8 @@ class LocalImage(Struct, frozen=True):
     content: str
     tags: tuple[str, ...] = ()
     on_build: tuple[str, ...] = ()
+    user: str = ""
+    variables: tuple[str, ...] = ()  # the names that its ENV sets
 
 
 class ListedImage(Struct, frozen=True):
@@ -96,6 +98,8 @@ def find_image(engine: Engine, name: str) -> LocalImage | None:
         content=content_digest(layers, config),
         tags=tuple(found.get("RepoTags") or ()),
         on_build=tuple(config.get("OnBuild") or ()),
+        user=config.get("User") or "",
+        variables=tuple(each.partition("=")[0] for each in config.get("Env") or ()),
     )
 
 

@@ -15,6 +15,7 @@ EXPORT_HEADER = rb"(#!.*\n)?# .*, written by `imgkit export`\.\n"
 class Export(Struct, frozen=True):
     text: str
     warnings: tuple[str, ...] = ()  # whatever the format could not express
+    caches: tuple[str, ...] = ()  # the volumes that it makes on a host
 
 
 def header(launch: Launch, lines: Iterable[str]) -> str:

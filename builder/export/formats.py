@@ -78,7 +78,8 @@ def export_recipe(
             "export looks at no host, so InfiniBand is left out; "
             "pass it with --set 'container.devices+=[/dev/infiniband]'"
         )
-    return Export(written.text, tuple(dict.fromkeys(warnings)))
+    caches = (plan.cache.volume for plan in launch.plans if plan.cache and format != "k8s")
+    return Export(written.text, tuple(dict.fromkeys(warnings)), tuple(caches))
 
 
 def _plan_for(launch: Launch, address: str | None) -> LaunchPlan:

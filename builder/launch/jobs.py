@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from builder.launch.caches import without_cache
 from builder.launch.planner import container_name
 from builder.launch.weights import weights_mounts
 from builder.plan.launch import GUARD_VARIABLE, RECIPE_LABEL, SECRETS_LABEL, Launch, LaunchPlan
@@ -11,7 +12,7 @@ from builder.plan.launch import GUARD_VARIABLE, RECIPE_LABEL, SECRETS_LABEL, Lau
 
 def plan_job(launch: Launch, job: str, command: Sequence[str]) -> LaunchPlan:
     """The plan of a job named RECIPE.JOB. With no published port, it can run beside the server."""
-    plan = launch.plans[0]
+    plan = without_cache(launch.plans[0])  # which has one writer at a time
     return replace(
         plan,
         name=container_name(f"{launch.recipe.name}.{job}"),

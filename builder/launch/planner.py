@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from builder.common.errors import InputError
 from builder.hardware.devices import Hardware
+from builder.launch.caches import with_caches
 from builder.launch.devices import (
     fabric_capabilities,
     idle_warning,
@@ -86,7 +87,8 @@ def plan_launch(
         plans.append(plan)
         warnings += notes
     hardware = head.hardware if head else None
-    return Launch(recipe, hardware, tuple(plans), tuple(warnings), options, site.hardware)
+    launch = Launch(recipe, hardware, tuple(plans), tuple(warnings), options, site.hardware)
+    return with_caches(launch, [each.hardware if each else None for each in placements])
 
 
 def _check_server(recipe: Recipe, server: Server, options: LaunchOptions) -> None:

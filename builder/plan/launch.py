@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from builder.hardware.devices import Hardware
+from builder.plan.cache import CompileCache
 from builder.recipe.container import GpuRequest, LogSettings, PublishedPort
 from builder.recipe.profile import Profile
 from builder.recipe.schema import Recipe
@@ -183,6 +184,7 @@ class LaunchPlan(Struct, frozen=True, kw_only=True):
     open_at: str | None = None  # the address at which other hosts reach the server
     assumed_entrypoint: tuple[str, ...] = ()  # words of `command` that stand for the image's own
     rotates_log: bool = False  # until an engine turns out to have chosen otherwise
+    cache: CompileCache | None = None  # its volume is among `mounts`, and its variables in `env`
     adapters: tuple[Adapter, ...] = ()
 
     @property

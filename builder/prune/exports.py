@@ -28,11 +28,13 @@ def note_export(
     models_dir: Path,
     file: Path | None,
     reporter: Reporter,
+    caches: Iterable[str] = (),
 ) -> None:
-    """Record the image, the mounts and the weights that an export needs, so `prune` keeps them."""
+    """Record the image, mounts, weights and caches that an export needs, so `prune` keeps them."""
     mounts = (*(recipe.container.mounts or ()), *recipe.container.volumes)
     needed: list[str | Path] = [
         image,
+        *caches,
         *(Path(each.source) for each in mounts if not each.is_volume),
     ]
     if recipe.model:

@@ -1,4 +1,4 @@
-"""Why an image or a model stays although no recipe, lock or container names it."""
+"""Why an image, a model or a cache stays although no recipe, lock or container names it."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence

@@ -11,6 +11,7 @@ from builder.common.reporting import SILENT, Reporter
 from builder.engine.connection import connect
 from builder.files import format_size
 from builder.plan.launch import launch_name_in
+from builder.prune.caches import unused_caches
 from builder.prune.holds import Candidate, Unused
 from builder.prune.images import unused_images
 from builder.prune.references import References, find_references
@@ -25,6 +26,7 @@ class Release(Struct, frozen=True):
 
     names: tuple[str, ...] = ()
     everything: bool = False
+    only_caches: bool = False  # and nothing else, in doubt or not
 
     def names_of(self, unused: Unused) -> set[str]:
         """The `names` that mean `unused`. Podman puts a host before the name `build` printed."""
@@ -45,7 +47,7 @@ def find_unused(
     workspace: Workspace, release: Release, reporter: Reporter = SILENT
 ) -> list[Unused]:
     """What can be removed. Each thing that is kept is reported, with its reason."""
-    candidates = _candidates(workspace, reporter)
+    candidates = _candidates(workspace, release, reporter)
     for name in release.names:
         if not any(name in release.names_of(each.unused) for each in candidates):
             raise InputError(
@@ -67,31 +69,36 @@ def remove_unused(
     workspace: Workspace, agreed: Sequence[Unused], release: Release, reporter: Reporter = SILENT
 ) -> tuple[list[Unused], list[WorkError]]:
     """Remove what was `agreed` and is still unused: a launch may have begun since the listing."""
-    names = {each.name for each in agreed}
+    listed = {each.name: each for each in agreed}
     removed, failures = [], []
-    for each in _candidates(workspace, SILENT):
-        if each.unused.name in names and release.covers(each):
+    for each in _candidates(workspace, release, SILENT, measure=False):
+        if each.unused.name in listed and release.covers(each):
             try:
                 with reporter.activity(f"Removing {each.unused.name}"):
                     each.remove()
             except WorkError as error:
                 failures.append(error)
                 continue
-            removed.append(each.unused)
+            removed.append(listed[each.unused.name])
             for need in each.needs:
                 forget(workspace, need)
     return removed, failures
 
 
-def _candidates(workspace: Workspace, reporter: Reporter) -> list[Candidate]:
+def _candidates(
+    workspace: Workspace, release: Release, reporter: Reporter, *, measure: bool = True
+) -> list[Candidate]:
     engine = connect(workspace.environ)
     references = find_references(workspace, engine)
+    caches = list(unused_caches(engine, references, measure=measure))
+    if release.only_caches:
+        return caches
     found = list(unused_images(engine, references))
     if engine.is_local:
         found += unused_weights(workspace.site.models_dir, references, reporter)
     else:
         reporter.note("The engine is on another host, so the weights on this one are left alone")
-    return [*found, *_unused_logs(workspace, references)]
+    return [*found, *caches, *_unused_logs(workspace, references)]
 
 
 def _unused_logs(workspace: Workspace, references: References) -> Iterator[Candidate]:

@@ -184,6 +184,7 @@ class ContainerSettings(Struct, frozen=True):
     userns: Word | None = None
     pid: Literal["host"] | None = None
     cap_drop: tuple[Variable, ...] = ()
+    compile_cache: bool = True
 
     @property
     def env_files(self) -> tuple[Path, ...]:

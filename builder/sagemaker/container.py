@@ -109,7 +109,7 @@ def _inside_container(recipe: Recipe) -> Recipe:
         recipe,
         model=recipe.model and replace(recipe.model, path=MODEL_PATH),
         serve=replace(recipe.serve, port=_OTHER_PORT) if port == PORT else recipe.serve,
-        container=replace(recipe.container, network="host", publish=()),
+        container=replace(recipe.container, network="host", publish=(), compile_cache=False),
     )
 
 

@@ -19,6 +19,8 @@ from builder.engine.comparison import differing_settings
 from builder.engine.connection import Engine
 from builder.engine.containers import Container, parse_time
 from builder.engine.images import find_image
+from builder.launch.caches import in_volume, without_cache, without_variables
+from builder.plan.cache import VOLUME_PREFIX
 from builder.plan.launch import Launch, LaunchPlan
 from builder.recipe.source import ModelSource, parse_source
 from builder.service.instances import Instance
@@ -35,6 +37,7 @@ from builder.workspace import Workspace
 
 _LONGEST_VALUE = 80
 _MOUNT_STATES = "mount_states"
+_CACHE = "cache"
 
 
 def recorded(workspace: Workspace, launch: Launch, engines: Sequence[Engine]) -> list[LaunchPlan]:
@@ -63,10 +66,11 @@ def differences(
         return [f"nodes: {len(running)} running, {len(launch.plans)} wanted"]
     lines: list[str] = []
     for plan, instance in zip(launch.plans, running, strict=True):
+        plan = _with_its_cache(plan, instance.container)
         found = [*_image(plan, instance), *_weights(workspace, launch, instance)]
         found += _mounts(plan, instance, with_edits) if instance.engine.is_local else ()
         if record := recorded_plan(instance.container):
-            found += _changes("", record, _fields(plan))
+            found += _changes("", record | {_CACHE: None}, _fields(replace(plan, cache=None)))
             if instance.container.restart_policy == "no":  # it gets its policy once it answers
                 plan = replace(plan, restart=None)
         if not found:  # a secret, an env file or `docker update` changes no plan
@@ -74,6 +78,18 @@ def differences(
             found = [f"{name} differs" for name in settings]
         lines += (f"{plan.name}: {line}" if plan.node else line for line in found)
     return lines
+
+
+def _with_its_cache(plan: LaunchPlan, container: Container) -> LaunchPlan:
+    """The plan with the compile cache that the container has, which is no reason to restart it."""
+    if plan.cache is None:
+        return plan
+    others = set(container.volumes) - {m.source for m in plan.mounts if m != plan.cache.mount}
+    if volume := next((name for name in others if name.startswith(VOLUME_PREFIX)), None):
+        unset = set(plan.cache.variables) - set(container.env)
+        return without_variables(in_volume(plan, volume), unset)
+    was_turned_off = _CACHE in recorded_plan(container)  # or else it is older than these caches
+    return plan if was_turned_off else without_cache(plan)
 
 
 def _fields(plan: LaunchPlan) -> Any:

@@ -15,11 +15,13 @@ from builder.common.reporting import Reporter
 from builder.diagnose.explain import explained
 from builder.diagnose.figures import Setup
 from builder.engine import containers, creation
+from builder.engine.caches import make_volume
 from builder.engine.connection import Engine
 from builder.plan.launch import GRACE_SECONDS, LaunchPlan
 from builder.recipe.schema import Recipe
 from builder.service.instances import Instance, how_it_ended, stop_and_remove
 from builder.workspace import Workspace
+from builder.workspace.state import note_need
 
 OnLine = Callable[[str, bool], None]
 """Takes a line of output, and whether it is stderr's."""
@@ -84,6 +86,9 @@ class Supervisor:
     def _create_one(self, plan: LaunchPlan, engine: Engine, detach: bool) -> None:
         if plan.restart and containers.can_change_restart_policy(engine):
             plan = replace(plan, restart=None)
+        if plan.cache:
+            note_need(self._workspace, plan.cache.volume)  # by which `prune` knows it for ours
+            make_volume(engine, plan)
         try:
             container_id = creation.create(engine, plan, detach=detach)
             container = containers.inspect(engine, container_id)

@@ -124,7 +124,7 @@ def read_pod(template, address=POD_IP, leader=POD_IP, index=0):
         volume = volumes[mount["name"]]
         if mount["mountPath"] != "/dev/shm":
             claim = volume.get("persistentVolumeClaim", {}).get("claimName")
-            source = claim or volume["hostPath"]["path"]
+            source = claim or volume.get("hostPath", {}).get("path")
             found.mounts.add((source, mount["mountPath"], mount.get("readOnly", False)))
     return found
 

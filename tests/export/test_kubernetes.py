@@ -72,8 +72,9 @@ def test_the_site_renames_them_and_a_profile_outranks_its_target(imgkit, k8s):
 
 
 def test_weights_and_a_cache_share_one_claim(k8s):
-    found = k8s("inf2-qwen7b", "--models-claim=pfs", "--volume-claim=imgkit-neuron-cache=pfs")
-    weights, cache, _ = found.container["volumeMounts"]
+    claims = ("--volume-claim=imgkit-neuron-cache=pfs", "--volume-claim=imgkit-cache=pfs")
+    found = k8s("inf2-qwen7b", "--models-claim=pfs", *claims)
+    weights, cache, _, _ = found.container["volumeMounts"]
     assert found.pod["volumes"][0]["persistentVolumeClaim"] == {"claimName": "pfs"}
     assert len(found.pod["volumes"]) == 2
     assert weights["subPath"] == "deepseek-ai/DeepSeek-R1-Distill-Qwen-7B"

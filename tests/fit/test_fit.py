@@ -166,6 +166,7 @@ def test_new_saves_the_choices(imgkit, model):
     keys = yaml.safe_load((imgkit.folder / "recipes/saved.yaml").read_text())
     assert (keys["extends"], keys["model"]) == ("vllm-cuda", {"source": "../my-model"})
     saved, direct = line(imgkit, "saved", *flags)[0], line(imgkit, "my-model", *flags)[0]
+    saved = saved.replace("imgkit-cache-saved-", "imgkit-cache-my-model-")
     assert saved.partition("--gpus")[2] == direct.partition("--gpus")[2]
 
 

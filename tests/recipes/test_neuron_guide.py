@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from builder.launch.caches import without_cache
 from builder.recipe.values import Mount
 from builder.workspace import Workspace
 from tests.support.shipped import server_command
@@ -88,7 +89,7 @@ def test_the_readme_gives_a_reason_for_each_departure_and_no_other():
 
 @pytest.mark.parametrize("name", MODELS)
 def test_the_guides_settings_are_kept_and_each_addition_is_explained(workspace, name):
-    plan = plan_of(workspace, name)
+    plan = without_cache(plan_of(workspace, name))  # which every recipe has
     settings = flags_of(plan) | {"--shm-size": plan.shm_size}
     assert {flag: settings[flag] for flag in SETTINGS} == SETTINGS | CHANGED_SETTINGS.get(name, {})
     assert server_command(plan)[:3] == ("python3", "-m", "vllm.entrypoints.openai.api_server")

@@ -56,7 +56,8 @@ def test_a_launch_gets_the_nodes_and_one_filter_and_no_driver(imgkit):
     assert "--device /dev/kfd" in script
     container = read_script(script)
     assert [key for key in container.env if "VISIBLE" in key] == ["HIP_VISIBLE_DEVICES"]
-    assert (container.env["HIP_VISIBLE_DEVICES"], len(container.mounts)) == ("1", 1)
+    from_the_host = [source for source, _, _ in container.mounts if source.startswith("/")]
+    assert (container.env["HIP_VISIBLE_DEVICES"], len(from_the_host)) == ("1", 1)
     (pod,) = pods(imgkit("export", name, "--format", "k8s").stdout)
     assert pod["spec"]["containers"][0]["resources"]["limits"] == {"amd.com/gpu": 1}
 

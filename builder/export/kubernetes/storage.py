@@ -9,6 +9,7 @@ from msgspec import Struct
 from builder.export.document import without_empty
 from builder.export.kubernetes.cluster import Cluster, object_name
 from builder.files.forms import parse_size
+from builder.plan.cache import VOLUME_PREFIX, is_root
 from builder.plan.launch import Launch, LaunchPlan
 from builder.recipe.values import Mount
 from builder.targets import find_target
@@ -40,7 +41,9 @@ def pod_storage(plan: LaunchPlan, launch: Launch, cluster: Cluster, models_dir: 
         name = f"{object_name(Path(mount.source).name or 'root')}-{sources.index(mount.source)}"
         weights, place = plan.weights, Path(mount.source)
         is_model_file = weights and place.parent == weights.folder and place.name in weights.files
-        if weights and (place == weights.folder or (is_model_file and cluster.models_claim)):
+        if plan.cache and mount == plan.cache.mount:
+            _add_cache(storage, plan, mount, cluster)
+        elif weights and (place == weights.folder or (is_model_file and cluster.models_claim)):
             _add_weights(storage, mount, weights.folder, cluster, models_dir)
         elif not mount.is_volume:
             storage.add(name, {"hostPath": {"path": mount.source}}, mount)
@@ -85,6 +88,18 @@ def pod_storage(plan: LaunchPlan, launch: Launch, cluster: Cluster, models_dir: 
         )
         storage.add("shm", {"emptyDir": memory}, Mount("shm", _SHM))
     return storage
+
+
+def _add_cache(storage: Storage, plan: LaunchPlan, mount: Mount, cluster: Cluster) -> None:
+    """Add the compile cache. A cluster may have no storage class, and may forbid a hostPath."""
+    claim = cluster.volume_claims.get(mount.source) or cluster.volume_claims.get(VOLUME_PREFIX)
+    if claim is None:
+        storage.add(VOLUME_PREFIX, {"emptyDir": {}}, mount)
+        return
+    # Each image and card has a folder of its own in the claim.
+    storage.add(VOLUME_PREFIX, {"persistentVolumeClaim": {"claimName": claim}}, mount, mount.source)
+    if not is_root(plan.user):  # an fsGroup would also take over the files in every other claim
+        storage.warnings.append(f"the user {plan.user} must be able to write to the claim {claim}")
 
 
 def path_in_claim(folder: Path, models_dir: Path) -> str:

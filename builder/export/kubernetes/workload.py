@@ -10,6 +10,7 @@ from builder.export.kubernetes.pod import pod_spec, secret_name, start_seconds
 from builder.export.kubernetes.storage import path_in_claim
 from builder.files import dump_yaml
 from builder.launch.secrets import exposure, required_secrets
+from builder.plan.cache import VOLUME_PREFIX
 from builder.plan.launch import Endpoint, Launch, LaunchPlan
 from builder.site.settings import FILE_NAME, Site
 
@@ -128,6 +129,7 @@ def _service(name: str, app: str, endpoint: Endpoint, plan: LaunchPlan) -> Objec
 def _check_claims(launch: Launch, cluster: Cluster) -> None:
     plan = launch.plans[0]
     volumes = [mount.source for mount in plan.mounts if mount.is_volume]
+    volumes += [VOLUME_PREFIX] if plan.cache else []  # a name that outlasts the image's
     for volume in cluster.volume_claims:
         if volume not in volumes:
             raise InputError(
@@ -168,6 +170,8 @@ def _needs(
         for name in plan.shared_secrets:
             yield f"    {name}=$(openssl rand -hex 32)"
         yield f"    kubectl create secret generic {secret_name(launch, cluster)} {keys}"
+    if plan.cache and cluster.volume_claims.keys().isdisjoint((VOLUME_PREFIX, plan.cache.volume)):
+        yield f"Each new pod compiles again, unless you add --volume-claim {VOLUME_PREFIX}=CLAIM."
 
 
 def _cluster_warnings(launch: Launch) -> Iterator[str]:

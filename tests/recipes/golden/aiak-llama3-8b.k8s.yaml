@@ -4,6 +4,7 @@
 #   the weights in /srv/models/_bos/cce-ai-datasets+huggingface.co+meta-llama+Meta-Llama-3-8B, on every node that may run a pod
 #   a Secret:
 #     kubectl create secret generic aiak-llama3-8b --from-literal=VLLM_API_KEY="$VLLM_API_KEY"
+# Each new pod compiles again, unless you add --volume-claim imgkit-cache=CLAIM.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -67,6 +68,14 @@ spec:
             - "--gpu-memory-utilization"
             - "0.8"
           env:
+            - name: VLLM_CACHE_ROOT
+              value: /var/tmp/vllm
+            - name: TRITON_CACHE_DIR
+              value: /var/tmp/triton
+            - name: TORCHINDUCTOR_CACHE_DIR
+              value: /var/tmp/inductor
+            - name: CUDA_CACHE_PATH
+              value: /var/tmp/cuda
             - name: IMGKIT_GUARD
               value: "import hmac, os, starlette.responses\nkeys = [key for name in [\"VLLM_API_KEY\"] if (key := os.environb.get(name.encode()))]\nclass Guard:\n    def __init__(self, app): self.app = app\n    async def __call__(self, scope, receive, send):\n        sent, root = dict(scope.get(\"headers\", ())), scope.get(\"root_path\", \"\")\n        passes = not keys or scope[\"type\"] == \"lifespan\"\n        passes |= any(scope.get(\"path\") in (path, root + path) for path in [\"/health\", \"/metrics\"])\n        passes |= scope.get(\"method\") == \"OPTIONS\" and {b\"origin\", b\"access-control-request-method\"} <= set(sent)\n        passes |= any(hmac.compare_digest(sent.get(b\"authorization\", b\"\")[7:], key) for key in keys)\n        refusal = starlette.responses.JSONResponse({\"error\": \"Unauthorized\"}, 401)\n        await (self.app if passes else refusal)(scope, receive, send)"
             - name: VLLM_API_KEY
@@ -107,6 +116,8 @@ spec:
             - name: weights
               mountPath: /mnt/model
               readOnly: true
+            - name: imgkit-cache
+              mountPath: /var/tmp
             - name: shm
               mountPath: /dev/shm
       volumes:
@@ -114,6 +125,8 @@ spec:
           hostPath:
             path: "/srv/models/_bos/cce-ai-datasets+huggingface.co+meta-llama+Meta-Llama-3-8B"
             type: Directory
+        - name: imgkit-cache
+          emptyDir: {}
         - name: shm
           emptyDir:
             medium: Memory

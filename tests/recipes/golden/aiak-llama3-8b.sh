@@ -10,6 +10,11 @@ docker run --init --name imgkit-aiak-llama3-8b \
   --log-opt max-size=50m \
   --log-opt max-file=5 \
   --mount type=bind,source=/srv/models/_bos/cce-ai-datasets+huggingface.co+meta-llama+Meta-Llama-3-8B,target=/mnt/model,readonly \
+  --mount type=volume,source=imgkit-cache-aiak-llama3-8b-7533970682,target=/var/tmp \
+  -e VLLM_CACHE_ROOT=/var/tmp/vllm \
+  -e TRITON_CACHE_DIR=/var/tmp/triton \
+  -e TORCHINDUCTOR_CACHE_DIR=/var/tmp/inductor \
+  -e CUDA_CACHE_PATH=/var/tmp/cuda \
   -e 'IMGKIT_GUARD=import hmac, os, starlette.responses
 keys = [key for name in ["VLLM_API_KEY"] if (key := os.environb.get(name.encode()))]
 class Guard:

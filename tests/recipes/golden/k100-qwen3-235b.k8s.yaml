@@ -6,6 +6,7 @@
 #   a Secret:
 #     RAY_AUTH_TOKEN=$(openssl rand -hex 32)
 #     kubectl create secret generic k100-qwen3-235b --from-literal=VLLM_API_KEY="$VLLM_API_KEY" --from-literal=RAY_AUTH_TOKEN="$RAY_AUTH_TOKEN"
+# Each new pod compiles again, unless you add --volume-claim imgkit-cache=CLAIM.
 apiVersion: leaderworkerset.x-k8s.io/v1
 kind: LeaderWorkerSet
 metadata:
@@ -100,6 +101,12 @@ spec:
                 valueFrom:
                   fieldRef:
                     fieldPath: status.podIP
+              - name: VLLM_CACHE_ROOT
+                value: /var/tmp/vllm
+              - name: TRITON_CACHE_DIR
+                value: /var/tmp/triton
+              - name: TORCHINDUCTOR_CACHE_DIR
+                value: /var/tmp/inductor
               - name: HIP_VISIBLE_DEVICES
                 value: "0,1,2,3,4,5,6,7"
               - name: HSA_OVERRIDE_GFX_VERSION
@@ -177,6 +184,8 @@ spec:
               - name: hyhal-1
                 mountPath: /opt/hyhal
                 readOnly: true
+              - name: imgkit-cache
+                mountPath: /var/tmp
               - name: shm
                 mountPath: /dev/shm
         volumes:
@@ -187,6 +196,8 @@ spec:
           - name: hyhal-1
             hostPath:
               path: /opt/hyhal
+          - name: imgkit-cache
+            emptyDir: {}
           - name: shm
             emptyDir:
               medium: Memory
@@ -233,6 +244,12 @@ spec:
                 valueFrom:
                   fieldRef:
                     fieldPath: status.podIP
+              - name: VLLM_CACHE_ROOT
+                value: /var/tmp/vllm
+              - name: TRITON_CACHE_DIR
+                value: /var/tmp/triton
+              - name: TORCHINDUCTOR_CACHE_DIR
+                value: /var/tmp/inductor
               - name: HIP_VISIBLE_DEVICES
                 value: "0,1,2,3"
               - name: HSA_OVERRIDE_GFX_VERSION
@@ -284,6 +301,8 @@ spec:
               - name: hyhal-1
                 mountPath: /opt/hyhal
                 readOnly: true
+              - name: imgkit-cache
+                mountPath: /var/tmp
               - name: shm
                 mountPath: /dev/shm
         volumes:
@@ -294,6 +313,8 @@ spec:
           - name: hyhal-1
             hostPath:
               path: /opt/hyhal
+          - name: imgkit-cache
+            emptyDir: {}
           - name: shm
             emptyDir:
               medium: Memory

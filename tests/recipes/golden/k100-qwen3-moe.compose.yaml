@@ -67,6 +67,9 @@ services:
       - "--hf-overrides"
       - "{\"rope_scaling\": {\"rope_type\": \"yarn\", \"factor\": 4.0, \"original_max_position_embeddings\": 32768}}"
     environment:
+      VLLM_CACHE_ROOT: /var/tmp/vllm
+      TRITON_CACHE_DIR: /var/tmp/triton
+      TORCHINDUCTOR_CACHE_DIR: /var/tmp/inductor
       HIP_VISIBLE_DEVICES: "0,1,2,3"
       HSA_OVERRIDE_GFX_VERSION: "9.2.6"
       PYTORCH_ROCM_ARCH: gfx926
@@ -101,6 +104,9 @@ services:
         read_only: true
         bind:
           create_host_path: false
+      - type: volume
+        source: imgkit-cache-k100-qwen3-moe-93825e65bc
+        target: /var/tmp
     devices:
       - "/dev/kfd:/dev/kfd"
       - "/dev/dri:/dev/dri"
@@ -124,3 +130,6 @@ services:
       options:
         max-size: "50m"
         max-file: "5"
+volumes:
+  imgkit-cache-k100-qwen3-moe-93825e65bc:
+    name: imgkit-cache-k100-qwen3-moe-93825e65bc

@@ -18,6 +18,10 @@ docker run --init --name imgkit-k100-qwen3-moe \
   --log-opt max-file=5 \
   --mount type=bind,source=/srv/models/Qwen/Qwen3-30B-A3B,target=/models/Qwen3-30B-A3B,readonly \
   --mount type=bind,source=/opt/hyhal,target=/opt/hyhal,readonly \
+  --mount type=volume,source=imgkit-cache-k100-qwen3-moe-93825e65bc,target=/var/tmp \
+  -e VLLM_CACHE_ROOT=/var/tmp/vllm \
+  -e TRITON_CACHE_DIR=/var/tmp/triton \
+  -e TORCHINDUCTOR_CACHE_DIR=/var/tmp/inductor \
   -e HIP_VISIBLE_DEVICES=0,1,2,3 \
   -e HSA_OVERRIDE_GFX_VERSION=9.2.6 \
   -e PYTORCH_ROCM_ARCH=gfx926 \

@@ -17,6 +17,10 @@ docker run --init --name imgkit-k100-vllm050 \
   --log-opt max-file=5 \
   --mount type=bind,source=/srv/models/Qwen/Qwen2-7B-Instruct,target=/models/Qwen2-7B-Instruct,readonly \
   --mount type=bind,source=/opt/hyhal,target=/opt/hyhal,readonly \
+  --mount type=volume,source=imgkit-cache-k100-vllm050-0d9766b209,target=/var/tmp \
+  -e VLLM_CACHE_ROOT=/var/tmp/vllm \
+  -e TRITON_CACHE_DIR=/var/tmp/triton \
+  -e TORCHINDUCTOR_CACHE_DIR=/var/tmp/inductor \
   -e HIP_VISIBLE_DEVICES=0 \
   -e HSA_OVERRIDE_GFX_VERSION=9.2.6 \
   -e PYTORCH_ROCM_ARCH=gfx926 \
