@@ -93,7 +93,7 @@ def literals(node: ast.expr, constants: Constants) -> set[str]:
         case ast.Constant(value=str(word)) if re.fullmatch(r"[\w.+-]+", word):
             return {word}
         case ast.Constant(value=None):
-            return set()
+            return {"none"}
         case ast.Name(id=name) if name in constants:
             return literals(constants[name], {k: v for k, v in constants.items() if k != name})
         case ast.Subscript(value=ast.Name(id="Literal" | "Optional"), slice=inner):

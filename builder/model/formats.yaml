@@ -71,6 +71,7 @@ tools:
     names: ministral|devstral|magistral|mistral-(small|medium|large|nemo|7b-instruct-v0\.3)
     template: ['\[TOOL_CALLS\]']
   - {format: mistral, architectures: MistralLarge}
+  - {format: qwen4, names: qwen4-, architectures: Qwen4(?!Exp)}
   - format: qwen-xml
     names: 'qwen3(-coder|\.\d)|nemotron-3|intern-s2|trinity-large-thinking|minicpm-v-4\.[67]'
     architectures: Qwen3_5|Qwen4Exp
@@ -114,6 +115,7 @@ reasoning:
   - {format: glm4.7, names: 'glm-(4\.7|5)', architectures: GlmMoeDsa|Glm5Next, template: [gMASK, <think>]}
   - {format: step5, names: step-5, architectures: Step5}
   - {format: step3.5, names: 'step-3\.[57]', architectures: Step3p}
+  - {format: think, names: mimo-v2-flash}
   - {format: mimo, names: mimo-v2, architectures: MiMoV2}
   - {format: muse-glimmer, names: muse-glimmer, architectures: MuseGlimmer}
   - {format: muse-spark, names: muse-spark, architectures: MuseSpark}
@@ -129,6 +131,7 @@ reasoning:
     names: 'ministral-3-.*reasoning|magistral-.*250[79]|mistral-(small-4|medium-3\.5|large-4)'
     template: ['\[THINK\]']
     file: params.json  # the parser takes only Mistral's own tokenizer
+  - {format: qwen4, names: qwen4-, architectures: Qwen4(?!Exp)}
   # The prompt opens the thought, so the answer holds only its end.
   - {format: think-opened, names: deepseek-r1|qwq|intern-s1|trinity-large-thinking}
   - {format: think-opened, template: ['<｜Assistant｜><think>']}

@@ -29,6 +29,7 @@ class _Parsers(Struct, frozen=True):
     flag: str
     names: dict[str, tuple[str, ...]]  # by format, the best first. Empty: the server needs none
     plugin_flag: str | None = None  # adds parsers of the user's own
+    needed_by: str | None = None  # a flag that stops the start if there is no parser
     since: str = "0"
 
 
@@ -84,10 +85,11 @@ class ModelSetting(Struct, frozen=True):
 
 
 class ModelNeeds(Struct, frozen=True):
-    """The settings that a recipe lacks. Each of the `doubts` is a flag, and why it is left out."""
+    """How a recipe differs from what its model needs."""
 
-    lacking: tuple[ModelSetting, ...] = ()
-    doubts: dict[str, str] = {}
+    lacking: list[ModelSetting] = []
+    better: list[ModelSetting] = []  # in place of the recipe's own, which is for other models
+    doubts: dict[str, str] = {}  # flags that the model may need, and why each is left out
 
 
 @cache
@@ -127,7 +129,7 @@ def model_needs(
         finder.add_parser(feature, parsers)
     for need in data.needs:
         finder.add_need(need)
-    return ModelNeeds(tuple(finder.lacking), finder.doubts)
+    return finder.needs
 
 
 class _NeedFinder:
@@ -136,33 +138,39 @@ class _NeedFinder:
     def __init__(
         self, recipe: Recipe, model: ModelTraits, given: Mapping[str, str], gfx: str | None
     ) -> None:
-        self._recipe, self._model, self._gfx = recipe, model, gfx
+        self._recipe, self._model, self._given, self._gfx = recipe, model, given, gfx
         self._version = server_version(recipe)
         table = read_flag_table(find_server(recipe.serve.server).folder)
         self._known = table.certain(self._version) if table else set()
         self._in_use = {*given, *recipe.image.env, *recipe.container.env}
         self._turned_off = {name.replace("_", "-") for name in recipe.serve.args} - self._in_use
-        self.lacking: list[ModelSetting] = []
-        self.doubts: dict[str, str] = {}
+        self.needs = ModelNeeds()
 
     def add_parser(self, feature: Feature, parsers: _Parsers) -> None:
-        flag, subject, server = parsers.flag, _SUBJECTS[feature], self._recipe.serve.server
-        if self._is_decided(flag):
-            return
+        flag, subject = parsers.flag, _SUBJECTS[feature]
         found = self._model.format_of(feature)
-        if found is None:
-            if self._model.may_have(feature):
-                self.doubts[flag] = f"imgkit cannot tell how this model writes its {subject}"
-            return
-        names = parsers.names.get(found.name)
+        names = parsers.names.get(found.name) if found else None
         usable = [name for name in names or () if f"{flag}={name}" in self._known]
-        if usable and self._is_between(parsers.since, None):
+        if found and names and usable and self._is_between(parsers.since, None):
             reason = f"the model's {found.evidence} shows {subject} in the {found.name} format"
-            self._add(ModelSetting(flag, usable[0], reason))
-        elif names != ():
-            release = ".".join(map(str, self._version or ()))
-            where = f"{server} {release}".strip()
-            self.doubts[flag] = f"imgkit knows no parser in {where} for this model's {subject}"
+            setting = ModelSetting(flag, usable[0], reason)
+            if not self._is_decided(flag):
+                self._add(setting)
+            elif feature == "tools" and self._has_another_formats(parsers, names):
+                self.needs.better.append(setting)
+        elif not self._is_decided(flag) and names != ():
+            release = f"{self._recipe.serve.server} {'.'.join(map(str, self._version or ()))}"
+            if found:
+                why = f"imgkit can use no parser of {release.strip()} for this model's {subject}"
+                self.needs.doubts[flag] = why
+            elif self._model.may_have(feature):
+                self.needs.doubts[flag] = f"imgkit cannot tell how this model writes its {subject}"
+
+    def _has_another_formats(self, parsers: _Parsers, suited: Sequence[str]) -> bool:
+        """Whether the recipe's parser is for another format, and no template asks for that one."""
+        given = self._given.get(parsers.flag)
+        is_listed = any(given in names for names in parsers.names.values())
+        return is_listed and given not in suited and "chat-template" not in self._given
 
     def add_need(self, need: _NeedRule) -> None:
         if self._suits_model(need) and self._suits_launch(need):
@@ -184,7 +192,7 @@ class _NeedFinder:
         return min(longest, _LONGEST_BATCH_TOKENS)
 
     def _add(self, setting: ModelSetting) -> None:
-        self.lacking.append(setting)
+        self.needs.lacking.append(setting)
         self._in_use.add(setting.name)
 
     def _is_decided(self, name: str) -> bool:

@@ -76,10 +76,23 @@ def needed_settings(ctx: CheckContext) -> Iterator[Finding]:
         # A file of variables may hold the same setting.
         level: Level = "error" if each.is_required and not recipe.container.env_files else "warn"
         yield Finding(_MISSING, level, f"it lacks {each}: {each.reason}", how_to_set(recipe, each))
+    for each in needs.better:
+        message = f"its --{each.name} is for other models: {each.reason}"
+        yield Finding(_BAD, "warn", message, how_to_set(recipe, each))
+
+
+def paired_flags(ctx: CheckContext) -> Iterator[Finding]:
+    recipe = ctx.launch.recipe
+    data = read_server_models(find_server(recipe.serve.server).folder)
+    given = given_flags(recipe, ctx.launch.options.args)
+    for parsers in data.parsers.values() if data else ():
+        if parsers.needed_by in given and given.keys().isdisjoint((parsers.flag, "config")):
+            fix = f"add the model's --{parsers.flag}, or leave --{parsers.needed_by} out"
+            yield Finding(_BAD, "error", f"--{parsers.needed_by} needs a parser", fix)
 
 
 def how_to_set(recipe: Recipe, setting: ModelSetting) -> str:
-    command = recipe.serve.command
+    command = (recipe.serve.entrypoint or "", *recipe.serve.command)
     if not setting.is_variable and any(is_script(command, n) for n in range(len(command))):
         return f"add {setting} to the server's line in 'serve.command'"
     value = "true" if setting.value is True else setting.value
@@ -122,4 +135,4 @@ def _nearest(flag: str, known: set[str]) -> str:
     return close if close.startswith("did") else "look it up in the server's --help"
 
 
-RULES = (known_flags, known_values, needed_settings)
+RULES = (known_flags, known_values, needed_settings, paired_flags)

@@ -16,6 +16,7 @@ from builder.servers.model_needs import (
     read_server_models,
 )
 
+_REPLACES_FILES = "override|config-path|tokenizer"  # in the name of a flag
 _PICKLE = r"(?!training_args|optimizer|scheduler|rng_state)[^/]+\.(bin|pt|pth|ckpt|pdparams)"
 
 
@@ -42,7 +43,8 @@ def own_code(ctx: CheckContext) -> Iterator[Finding]:
     fix = f"read the model's .py files, and if you trust them: {setting}"
     if part:
         message = f"the model's {part} is code of its own, which {server} runs only with --{flag}"
-        yield Finding(kind, "error" if is_known_release(recipe) else "warn", message, fix)
+        is_sure = is_known_release(recipe) and not re.search(_REPLACES_FILES, " ".join(given))
+        yield Finding(kind, "error" if is_sure else "warn", message, fix)
     elif config.tokenizer and not in_tokenizer and is_known_release(recipe) and ctx.work.image:
         yield Finding(kind, "ok", f"{server} runs the model without the model's own code")
     else:

@@ -8,6 +8,7 @@ parsers:
   tools:
     flag: tool-call-parser
     plugin_flag: tool-parser-plugin
+    needed_by: enable-auto-tool-choice
     names:
       apertus: [apertus]
       beam: [beam]
@@ -20,7 +21,7 @@ parsers:
       ergo: [ergo]
       flint: [glm47]
       gemma4: [gemma4]
-      glm4.5: [glm45]
+      glm4.5: [glm45, glm47]
       glm4.7: [glm47]
       granite3: [granite]
       granite4: [granite4, hermes]
@@ -38,9 +39,9 @@ parsers:
       kimi-k3: [kimi_k3]
       lfm2: [lfm2]
       ling3: [ling3]
-      llama3: [llama3_json]
-      llama4: [llama4_json]
-      mimo: [mimo, qwen3_xml]
+      llama3: [llama3_json, llama4_json]
+      llama4: [llama4_json, llama3_json]
+      mimo: [mimo, qwen3_xml, qwen3_coder]
       minicpm5: [minicpm5]
       minimax-m2: [minimax_m2]
       minimax-m3: [minimax_m3]
@@ -49,7 +50,8 @@ parsers:
       muse-spark: [muse]
       olmo3: [olmo3]
       poolside: [poolside_v1]
-      qwen-xml: [qwen3_coder]
+      qwen-xml: [qwen3_coder, qwen3_xml]
+      qwen4: [qwen4]
       ripple: [ripple]
       seed: [seed_oss]
       step3.5: [step3p5]
@@ -88,6 +90,7 @@ parsers:
       nemotron3: [nemotron_v3]
       olmo3: [olmo3]
       poolside: [poolside_v1]
+      qwen4: [qwen4]
       ripple: [ripple]
       seed: [seed_oss]
       step3.5: [step3p5]

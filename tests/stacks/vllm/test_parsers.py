@@ -6,7 +6,10 @@ import pytest
 
 from builder.launch.nodes import parse_node
 from builder.plan.launch import LaunchOptions
+from builder.plugin.server import flags
 from builder.servers import find_server
+from builder.servers.flag_table import read_flag_table
+from builder.servers.model_needs import read_server_models
 from builder.targets import TARGETS
 from builder.targets.images import images_for
 from builder.workspace import Workspace
@@ -23,6 +26,7 @@ NAMES = {
     "vllm": ("tensor_parallel_size", "pipeline_parallel_size", "max_model_len"),
     "sglang": ("tp_size", "pp_size", "context_length"),
 }
+RELEASES = {"vllm": (0, 35, 0), "sglang": (1, 0, 1)}
 FRACTION = {"vllm": "gpu-memory-utilization", "sglang": "mem-fraction-static"}
 
 
@@ -46,6 +50,25 @@ def commands(imgkit, server):
         cuda, "serve.args.dtype=float16", f"serve.args.{FRACTION[server]}=0.95"
     )[0]
     found["misspelt"] = plans(cuda, args=("--max-modle-len", "1"))[0]
+    found["unknown parser"] = plans(cuda, "serve.args.reasoning-parser=hermez")[0]
+    found |= {name: plans(cuda, args=args)[0] for name, args in model_flags(server).items()}
+    return found
+
+
+def model_flags(server):
+    """The words for each parser that the pinned release is given, and for each other need."""
+    folder = find_server(server).folder
+    data = read_server_models(folder)
+    known = read_flag_table(folder).certain(RELEASES[server])
+    found = {}
+    for parsers in data.parsers.values():
+        switch = [f"--{parsers.needed_by}"] if parsers.needed_by else []
+        pairs = {f"{parsers.flag}={name}" for names in parsers.names.values() for name in names}
+        found |= {pair: (f"--{pair}", *switch) for pair in pairs & known}
+    for number, need in enumerate(data.needs):
+        # The stand-in lacks the image's templates, and a flag for a parser goes with one above.
+        if not (need.before or need.with_flag):
+            found[f"need {number}"] = flags(need.args)
     return found
 
 
@@ -59,12 +82,14 @@ def parsed(request, tmp_path_factory):
     return {"server": server, **json.loads(said.splitlines()[-1])}
 
 
-def test_only_the_misspelt_command_is_refused(parsed):
+def test_only_the_misspelt_commands_are_refused(parsed):
     refused = {
         name: each["refused"] for name, each in parsed["outcomes"].items() if "refused" in each
     }
     assert "--max-modle-len" in refused.pop("misspelt")
+    assert "hermez" in refused.pop("unknown parser")
     assert refused == {}
+    assert sum("-parser=" in name for name in parsed["outcomes"]) > 50
 
 
 def test_the_settings_arrive(parsed):
@@ -83,3 +108,17 @@ def test_check_knows_every_flag_of_the_parser(parsed):
     known = {name for span in current for name in span["flags"].split()}
     real = {flag[2:].replace("_", "-") for flag in parsed["flags"] if flag.startswith("--")}
     assert {name for name in real - known if name.removeprefix("no-") not in known} <= {"help"}
+
+
+def test_check_allows_every_value_of_the_parser(parsed):
+    server = parsed["server"]
+    known = read_flag_table(find_server(server).folder).certain(RELEASES[server])
+    listed = {entry.partition("=")[0] for entry in known if "=" in entry}
+    real = {
+        f"{flag[2:]}={value}"
+        for flag, values in parsed["choices"].items()
+        for value in values
+        if flag[2:] in listed and value not in (None, "None")
+    }
+    assert "dtype=float16" in real
+    assert real - known == set()

@@ -17,6 +17,7 @@ from unittest import mock
 
 def vllm_parser():
     from vllm.entrypoints.cli.serve import ServeSubcommand
+    from vllm.entrypoints.common.cli_args import validate_api_server_args
     from vllm.utils.argparse_utils import FlexibleArgumentParser
 
     top, serve = FlexibleArgumentParser(), ServeSubcommand()
@@ -25,6 +26,9 @@ def vllm_parser():
     def parse(words):
         settings = top.parse_args(words)
         serve.validate(settings)
+        # As the engine does later, before it looks the parsers up.
+        settings.structured_outputs_config.reasoning_parser = settings.reasoning_parser
+        validate_api_server_args(settings)
         return settings
 
     return parser, parse
@@ -57,7 +61,10 @@ def sglang_parser():
 def outcome(parse, command):
     words = subprocess.check_output(command, text=True).split("\0")[:-1]
     with contextlib.redirect_stderr(io.StringIO()) as said, contextlib.suppress(SystemExit):
-        return vars(parse(words))
+        try:
+            return vars(parse(words))
+        except KeyError as error:
+            return {"refused": str(error)}
     return {"refused": said.getvalue().splitlines()[-1]}
 
 
@@ -69,7 +76,13 @@ def main(server):
     parser, parse = {"vllm": vllm_parser, "sglang": sglang_parser}[server]()
     outcomes = {name: outcome(parse, command) for name, command in json.load(sys.stdin).items()}
     flags = [flag for action in parser._actions for flag in action.option_strings]
-    print(json.dumps({"flags": flags, "outcomes": outcomes}, default=str))
+    choices = {
+        flag: list(action.choices)
+        for action in parser._actions
+        for flag in action.option_strings
+        if action.choices
+    }
+    print(json.dumps({"flags": flags, "choices": choices, "outcomes": outcomes}, default=str))
 
 
 if __name__ == "__main__":
