@@ -34,7 +34,7 @@ class _Parsers(Struct, frozen=True):
 
 
 class _NeedRule(Struct, frozen=True):
-    """Settings, and when they are needed. docs/architecture.md says what each condition means."""
+    """Settings, and when they are needed. docs/architecture.md lists the conditions."""
 
     reason: str
     args: dict[str, Argument] = {}
@@ -129,6 +129,8 @@ def model_needs(
         finder.add_parser(feature, parsers)
     for need in data.needs:
         finder.add_need(need)
+    if data.own_code_flag:
+        finder.note_own_code(data.own_code_flag)
     return finder.needs
 
 
@@ -171,6 +173,13 @@ class _NeedFinder:
         given = self._given.get(parsers.flag)
         is_listed = any(given in names for names in parsers.names.values())
         return is_listed and given not in suited and "chat-template" not in self._given
+
+    def note_own_code(self, flag: str) -> None:
+        config = self._model.config
+        has_code = config.values.get("auto_map") or config.tokenizer.get("auto_map")
+        if has_code and not self._is_decided(flag):
+            why = "only you can allow the model's own code; `imgkit check` says if it is needed"
+            self.needs.doubts[flag] = why
 
     def add_need(self, need: _NeedRule) -> None:
         if self._suits_model(need) and self._suits_launch(need):

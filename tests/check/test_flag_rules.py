@@ -121,7 +121,9 @@ def test_a_models_own_code_is_reported_and_never_allowed(imgkit, config, tokeniz
     finding = check(imgkit, name, *H200).one("remote-code")
     assert finding["level"] == level
     assert finding["fix"].endswith("serve.args.trust-remote-code=true") == (level != "ok")
-    assert "trust-remote-code" not in imgkit("run", name, "--dry-run", *H200).stdout
+    planned = imgkit("run", name, "--dry-run", *H200)
+    assert "trust-remote-code" not in planned.stdout
+    assert "no trust-remote-code: only you can allow" in planned.stderr
     assert check(imgkit, name, *H200, "--", "--trust-remote-code").of("remote-code") == []
 
 
