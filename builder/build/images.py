@@ -31,9 +31,9 @@ from builder.engine.choosing import choose_builder
 from builder.engine.connection import Engine, connect
 from builder.engine.images import find_image, pull, remove_tag, triggers
 from builder.engine.registry import registry_digest
+from builder.launch.weights import all_sources
 from builder.recipe.schema import Recipe
 from builder.recipe.secrets import refuse_copied_secrets
-from builder.recipe.source import parse_source
 from builder.site.references import Reference, parse_reference
 from builder.workspace import Workspace
 from builder.workspace.state import exclusively, log_file, log_writer, note_need, note_use
@@ -99,8 +99,8 @@ def ensure_image(
     is_first = find_image(engine, plan.image) is None
     built = _obtain(workspace, plan, engine, options, reporter)
     note_need(workspace, built.image or plan.image, is_first=is_first)
-    if model := plan.recipe.model:
-        note_need(workspace, parse_source(model.source).folder(workspace.site.models_dir))
+    for source in all_sources(plan.recipe):
+        note_need(workspace, source.folder(workspace.site.models_dir))
     if plan.identity.pins and (options.locked or built.status == "built"):
         plan = replace(plan, image=built.image or plan.image)
         _base(workspace, engine, plan, reporter)

@@ -73,16 +73,18 @@ def lock_recipes(
                 pins = _resolve_image(workspace, recipe, engine(), update, builder, reporter)
             lock = lock.with_image(workspace.identity(recipe).name, recipe.name, declared, pins)
             fresh.add(declared)
-            commit = None
-            if recipe.model and not recipe.container.as_is:  # whose server fetches its own
-                source = str(parse_source(recipe.model.source))
+            commits = []
+            is_ours = not recipe.container.as_is  # or else its server fetches its own model
+            for text in recipe.model.sources if recipe.model and is_ours else ():
+                source = str(parse_source(text))
                 commit = _commit(workspace, lock, source, update and source not in fresh)
                 lock = lock.with_model(source, commit) if commit else lock
                 fresh.add(source)
+                commits.append(commit)
             write_atomically(root / FILE_NAME, lock.text().encode())
             workspace.lock = lock
             count = len(pins.apt) + len(pins.pip) + len(pins.pip_from_source)
-            yield Locked(recipe.name, workspace.image(recipe), count, commit)
+            yield Locked(recipe.name, workspace.image(recipe), count, next(iter(commits), None))
 
 
 def _resolve_image(

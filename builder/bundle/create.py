@@ -12,11 +12,11 @@ from msgspec.structs import replace
 
 from builder.bundle import index as layout
 from builder.bundle.images import built_id, layers_of, pack_images
-from builder.bundle.index import BundledRecipe, Index
+from builder.bundle.index import BundledRecipe, BundledWeights, Index
 from builder.bundle.project import portable_project
 from builder.bundle.reading import open_bundle
 from builder.bundle.script import Layers, launch_script, start_script
-from builder.bundle.weights import LocalModel, find_model, pack_model
+from builder.bundle.weights import LocalModel, find_weights, pack_model
 from builder.bundle.wheels import pack_wheels, warn_of_gaps
 from builder.bundle.writing import Writer
 from builder.common.errors import ImgkitError, InputError
@@ -28,7 +28,7 @@ from builder.files.writing import is_draft, replacing
 from builder.launch.planner import plan_launch
 from builder.launch.secrets import require_guardable
 from builder.launch.weights import weights_mounts
-from builder.plan.launch import Launch, LaunchOptions
+from builder.plan.launch import Launch, LaunchOptions, LaunchPlan, Weights
 from builder.recipe.schema import Recipe
 from builder.recipe.secrets import refuse_copied_secrets
 from builder.site.settings import Site
@@ -85,12 +85,12 @@ def write_bundle(
                 for recipe, entry in zip(recipes, entries, strict=True)
                 if not wheels
             }
-            models = {
-                recipe.name: find_model(workspace, recipe.model.source, reporter)
-                for recipe in recipes
-                if recipe.model and weights and not recipe.container.as_is
-            }
-            index = _index(entries, project, models, image_ids)
+            models: dict[str, LocalModel] = {}
+            # Adapters and a vocabulary are small, and start.sh has no other way to find them.
+            for launch in launches.values() if weights or not wheels else ():
+                models |= find_weights(workspace, launch, reporter, with_model=weights)
+            entries = [_with_weights(e, launches[e.name].plans[0], models) for e in entries]
+            index = _index(entries, project, image_ids)
             if index.private_modes:
                 os.fchmod(file.fileno(), 0o600)
                 reporter.note(f"{output} holds files that others may not read, so its mode is 0600")
@@ -153,21 +153,26 @@ def _folder_name(output: Path) -> str:
     return f"{name}.unpacked" if name == output.name else name
 
 
-def _index(
-    recipes: Iterable[BundledRecipe],
-    project: Context,
-    models: Mapping[str, LocalModel],
-    image_ids: dict[str, str],
-) -> Index:
-    weights = {name: model.bundled for name, model in models.items()}
+def _with_weights(
+    entry: BundledRecipe, plan: LaunchPlan, models: Mapping[str, LocalModel]
+) -> BundledRecipe:
+    def held(weights: Weights | None) -> BundledWeights | None:
+        return models[weights.source].bundled if weights and weights.source in models else None
 
+    adapters = {each.name: found for each in plan.adapters if (found := held(each.weights))}
+    return replace(
+        entry, weights=held(plan.weights), adapters=adapters, vocabulary=held(plan.vocabulary)
+    )
+
+
+def _index(recipes: Iterable[BundledRecipe], project: Context, image_ids: dict[str, str]) -> Index:
     def of_kind(kind: str) -> tuple[str, ...]:
         return tuple(sorted(name for name, entry in project.items() if entry.kind == kind))
 
     return Index(
         kind="images" if image_ids else "wheels",
         imgkit=metadata.version("imgkit-builder"),
-        recipes=tuple(replace(each, weights=weights.get(each.name)) for each in recipes),
+        recipes=tuple(recipes),
         image_ids=image_ids,
         folders=of_kind("folder"),
         programs=of_kind("program"),
@@ -199,7 +204,8 @@ def _pack_scripts(
             f"it mounts {mount.source}, which is not in the bundle"
             for mount in plan.mounts
             if not (
-                mount.is_volume or mount in (*plan.driver_mounts, *weights_mounts(plan.weights))
+                mount.is_volume
+                or mount in (*plan.driver_mounts, *weights_mounts(*plan.all_weights))
             )
         ]
         if launch.recipe.model and launch.recipe.container.as_is:

@@ -25,6 +25,10 @@ WHEELS = "wheels"
 RECIPES = "recipes/bundled"  # inside the project
 LOCAL_MODELS = "_local"  # inside the weights: models that came from a folder
 
+ModelKey = tuple[str, ...]  # where a recipe's `model` section names some weights
+MODEL: ModelKey = ("source",)
+VOCABULARY: ModelKey = ("harmony",)
+
 _PART = re.compile(rf"{RECIPES}/files/[^/]+|patches/[^/]+|templates/.+")
 
 
@@ -39,6 +43,16 @@ class BundledRecipe(Struct, frozen=True):
     fingerprint: str
     parts: tuple[str, ...]  # the project's files and folders that the image is made from
     weights: BundledWeights | None = None
+    adapters: dict[str, BundledWeights] = {}
+    vocabulary: BundledWeights | None = None
+
+    @property
+    def all_weights(self) -> dict[ModelKey, BundledWeights]:
+        adapters: dict[ModelKey, BundledWeights] = {
+            ("adapters", name): each for name, each in self.adapters.items()
+        }
+        found = {MODEL: self.weights, **adapters, VOCABULARY: self.vocabulary}
+        return {key: each for key, each in found.items() if each}
 
 
 class Index(Struct, frozen=True, kw_only=True):
@@ -107,7 +121,7 @@ def hazards(index: Index, files: Collection[str]) -> Iterator[str]:
     names = [*index.folders, *index.programs, *index.links, *index.private_modes]
     for recipe in index.recipes:
         names += [recipe_file(recipe.name), *recipe.parts]
-        names += [recipe.weights.folder] if recipe.weights else []
+        names += (each.folder for each in recipe.all_weights.values())
         if not re.fullmatch(r"[0-9a-f]{16}", recipe.fingerprint):
             yield f"{recipe.fingerprint!r} is not a fingerprint"
         if "/" in recipe.name:

@@ -13,7 +13,7 @@ from msgspec import Struct
 from builder.build.bases import find_base, is_built_on
 from builder.build.images import using
 from builder.bundle.images import has_images, load_images
-from builder.bundle.index import WHEELS, BundledRecipe
+from builder.bundle.index import MODEL, WHEELS, BundledRecipe, BundledWeights
 from builder.bundle.merge import Merge, apply_merges, plan_merge, stage_project
 from builder.bundle.reading import Bundle, open_bundle
 from builder.bundle.weights import (
@@ -142,9 +142,9 @@ def _writing_to(folder: Path) -> Iterator[None]:
         ) from error
 
 
-def _manifests(bundle: Bundle) -> dict[str, Manifest]:
-    recipes = bundle.index.recipes
-    return {each.name: bundled_manifest(bundle, each.weights) for each in recipes if each.weights}
+def _manifests(bundle: Bundle) -> dict[BundledWeights, Manifest]:
+    held = (each for recipe in bundle.index.recipes for each in recipe.all_weights.values())
+    return {each: bundled_manifest(bundle, each) for each in dict.fromkeys(held)}
 
 
 def _plan(
@@ -155,6 +155,7 @@ def _plan(
     reporter: Reporter,
 ) -> _Plan:
     plan, manifests = _Plan([], {}, [], {}, []), _manifests(bundle)
+    compared: set[Path] = set()
 
     def goes_ahead(conflicts: Sequence[str]) -> bool:
         plan.conflicts.extend(conflicts)
@@ -165,19 +166,20 @@ def _plan(
         return not conflicts
 
     for recipe in bundle.index.recipes:
-        manifest = manifests.get(recipe.name)
         lock = plan.merges[-1].lock if plan.merges else workspace.lock
-        commit = manifest.commit if manifest else None
-        merge = plan_merge(workspace, lock, staged, recipe, commit)
+        commits = {key: manifests[each].commit for key, each in recipe.all_weights.items()}
+        merge = plan_merge(workspace, lock, staged, recipe, commits)
         if goes_ahead(merge.conflicts):
             plan.merges.append(merge)
-        if recipe.weights and manifest and (folder := merge.model_folder):
-            if folder not in plan.model_folders.values():
-                update = compare(recipe.weights, manifest, folder, reporter)
+        for key, weights in recipe.all_weights.items():
+            if (folder := merge.folders[key]) not in compared:
+                compared.add(folder)
+                update = compare(weights, manifests[weights], folder, reporter)
                 conflicts = [update.conflict] if update.conflict else []
                 if goes_ahead(conflicts) and not update.is_complete:
                     plan.weight_updates.append(update)
-            plan.model_folders[recipe.name] = folder
+        if recipe.weights:
+            plan.model_folders[recipe.name] = merge.folders[MODEL]
     for name in bundle.names_in(WHEELS):
         member, target = f"{WHEELS}/{name}", _wheels_folder(workspace) / name
         if not target.is_file() or (

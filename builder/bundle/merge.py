@@ -5,15 +5,15 @@ import filecmp
 import os
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from builder.bundle.index import PROJECT, RECIPES, BundledRecipe, recipe_file
+from builder.bundle.index import PROJECT, RECIPES, BundledRecipe, ModelKey, recipe_file
 from builder.bundle.reading import Bundle
-from builder.bundle.resolved import resolved_text
+from builder.bundle.resolved import resolved_text, sources_by_key
 from builder.common.errors import InputError
 from builder.common.reporting import Reporter
 from builder.dockerfile.context import Entry, digest, gather
@@ -30,7 +30,7 @@ class Merge(Struct, frozen=True):
     """The changes to the project that one recipe needs. `parts` and `displaced` are relative."""
 
     lock: Lock
-    model_folder: Path | None
+    folders: dict[ModelKey, Path]  # for the weights that the bundle holds
     parts: tuple[str, ...]
     displaced: tuple[str, ...]
     lock_conflicts: tuple[str, ...]
@@ -58,27 +58,31 @@ def stage_project(bundle: Bundle, folder: Path) -> None:
 
 
 def plan_merge(
-    workspace: Workspace, lock: Lock, staged: Workspace, bundled: BundledRecipe, commit: str | None
+    workspace: Workspace,
+    lock: Lock,
+    staged: Workspace,
+    bundled: BundledRecipe,
+    commits: Mapping[ModelKey, str],
 ) -> Merge:
-    """Plan how one recipe joins the project, given its `lock` so far and the weights' `commit`."""
+    """Plan how one recipe joins the project, given its `lock` so far and the weights' `commits`."""
     root, stage = workspace.project.root, staged.project.root
     recipe = staged.recipe(bundled.name)
-    lock, lock_conflicts = _merged(lock, staged, recipe, commit)
+    lock, lock_conflicts = _merged(lock, staged, recipe, commits)
     texts = [resolved_text(recipe, stage)]
-    model_folder = None
-    if bundled.weights:
-        source = parse_source(bundled.weights.source)
-        model_folder = source.folder(workspace.site.models_dir)
+    models_dir, folders, moved = workspace.site.models_dir, {}, {}
+    for key, weights in bundled.all_weights.items():
+        source = parse_source(weights.source)
+        folders[key] = source.folder(models_dir)
         if source.scheme == "local":
-            model_folder = workspace.site.models_dir / bundled.weights.folder
-            is_inside = model_folder.is_relative_to(root)
-            moved = stage / model_folder.relative_to(root) if is_inside else model_folder
-            texts.append(resolved_text(recipe, stage, moved))
+            folders[key] = folder = models_dir / weights.folder
+            moved[key] = stage / folder.relative_to(root) if folder.is_relative_to(root) else folder
+    if moved:
+        texts.append(resolved_text(recipe, stage, moved))
 
     if own := _equivalent(workspace, lock, bundled.name, staged.identity(recipe), texts):
-        if own.model and model_folder:
-            model_folder = parse_source(own.model.source).folder(workspace.site.models_dir)
-        return Merge(lock, model_folder, (), (), lock_conflicts)
+        own_sources = sources_by_key(own).items()
+        folders |= {key: source.folder(models_dir) for key, source in own_sources if key in folders}
+        return Merge(lock, folders, (), (), lock_conflicts)
 
     file = recipe_file(bundled.name)
     (stage / file).write_text(texts[-1], "utf-8")
@@ -88,11 +92,11 @@ def plan_merge(
         namesake = workspace.project.recipe_file(bundled.name)
         if namesake.is_relative_to(root / "recipes") and namesake != root / file:
             displaced.append(namesake.relative_to(root).as_posix())
-    return Merge(lock, model_folder, parts, tuple(displaced), lock_conflicts)
+    return Merge(lock, folders, parts, tuple(displaced), lock_conflicts)
 
 
 def _merged(
-    lock: Lock, staged: Workspace, recipe: Recipe, commit: str | None
+    lock: Lock, staged: Workspace, recipe: Recipe, commits: Mapping[ModelKey, str]
 ) -> tuple[Lock, tuple[str, ...]]:
     conflicts = []
     identity, declared = staged.identity(recipe), declaration(recipe)
@@ -103,12 +107,13 @@ def _merged(
         lock = lock.with_image(identity.name, recipe.name, declared, identity.pins)
     elif entry:
         lock = replace(lock, images={k: each for k, each in lock.images.items() if each != entry})
-    source = str(parse_source(recipe.model.source)) if recipe.model else ""
-    commit = staged.lock.models.get(source, commit)
-    if commit and lock.models.get(source, commit) != commit:
-        conflicts.append(f"{FILE_NAME} holds {source} at another commit")
-    if commit and (source in staged.lock.models or source in lock.models):
-        lock = lock.with_model(source, commit)
+    for key, named in sources_by_key(recipe).items():
+        source = str(named)
+        commit = staged.lock.models.get(source, commits.get(key))
+        if commit and lock.models.get(source, commit) != commit:
+            conflicts.append(f"{FILE_NAME} holds {source} at another commit")
+        if commit and (source in staged.lock.models or source in lock.models):
+            lock = lock.with_model(source, commit)
     return lock, tuple(conflicts)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from builder.bundle.index import RECIPES, BundledRecipe, link_stays_inside, recipe_file
-from builder.bundle.resolved import own_files, resolved_text
+from builder.bundle.resolved import own_files, resolved_text, sources_by_key
 from builder.bundle.writing import require_portable
 from builder.common.errors import InputError, WorkError
 from builder.dockerfile.context import Context, Entry, gather
@@ -15,7 +15,6 @@ from builder.dockerfile.packing import write_folder
 from builder.dockerfile.templates import own_templates
 from builder.patch import load_patch
 from builder.recipe.schema import Recipe
-from builder.recipe.source import parse_source
 from builder.workspace import Workspace
 
 
@@ -83,9 +82,10 @@ def _with_entries(lock: Lock, workspace: Workspace, recipe: Recipe) -> Lock:
     if identity.pins:
         declared = declaration(recipe)
         lock = lock.with_image(identity.name, recipe.name, declared, identity.pins)
-    source = str(parse_source(recipe.model.source)) if recipe.model else ""
-    commit = workspace.lock.models.get(source)
-    return lock.with_model(source, commit) if commit else lock
+    for source in map(str, sources_by_key(recipe).values()):
+        if commit := workspace.lock.models.get(source):
+            lock = lock.with_model(source, commit)
+    return lock
 
 
 def _verify_tags(workspace: Workspace, recipes: Sequence[Recipe], files: Context) -> None:

@@ -7,11 +7,11 @@ from typing import cast
 
 import yaml
 
-from builder.bundle.index import RECIPES
+from builder.bundle.index import MODEL, RECIPES, ModelKey
 from builder.files import Mapping, Scalar, Sequence, YamlNode
 from builder.files.nodes import find, from_python, is_null
 from builder.recipe.schema import Recipe
-from builder.recipe.source import parse_source
+from builder.recipe.source import ModelSource, parse_source
 from builder.recipe.values import Mount
 
 _LEFT_OUT = ("extends", "abstract", "proof")
@@ -36,7 +36,17 @@ def own_files(recipe: Recipe) -> Iterator[tuple[int, tuple[str, str], Path, str]
                 yield number, keys, path, f"{folder}/{path.name}"
 
 
-def resolved_text(recipe: Recipe, root: Path, model_folder: Path | None = None) -> str:
+def sources_by_key(recipe: Recipe) -> dict[ModelKey, ModelSource]:
+    """The sources that the recipe itself names: its model's and its adapters'."""
+    if recipe.model is None:
+        return {}
+    adapters: dict[ModelKey, str] = {
+        ("adapters", name): text for name, text in recipe.model.adapters.items()
+    }
+    return {key: parse_source(t) for key, t in {MODEL: recipe.model.source, **adapters}.items()}
+
+
+def resolved_text(recipe: Recipe, root: Path, moved_to: dict[ModelKey, Path] | None = None) -> str:
     """The recipe as YAML for recipes/bundled/. Paths inside the project at `root` stay relative."""
     tree = _without(recipe.tree, *_LEFT_OUT)
     if recipe.image.steps:
@@ -58,9 +68,10 @@ def resolved_text(recipe: Recipe, root: Path, model_folder: Path | None = None) 
     }
     for key, values in with_paths.items():
         tree = _with(tree, ("container", key), from_python(values, tree.at)) if values else tree
-    if recipe.model and parse_source(recipe.model.source).scheme == "local":
-        folder = model_folder or Path(recipe.model.source)
-        tree = _with(tree, ("model", "source"), _portable(folder, root))
+    for model_key, source in sources_by_key(recipe).items():
+        if source.scheme == "local":
+            folder = (moved_to or {}).get(model_key, Path(source.location))
+            tree = _with(tree, ("model", *model_key), _portable(folder, root))
     document = [yaml.DocumentStartEvent(), *_events(tree), yaml.DocumentEndEvent()]
     events = [yaml.StreamStartEvent(), *document, yaml.StreamEndEvent()]
     return _HEADER + str(yaml.emit(events, allow_unicode=True, width=1 << 30))

@@ -13,19 +13,20 @@ from builder.export.document import Export
 from builder.export.script import write_script
 from builder.launch.docker_run import shell_word
 from builder.launch.weights import weights_mounts
-from builder.plan.launch import Launch, LaunchPlan
-from builder.recipe.values import Mount
+from builder.plan.launch import Launch, LaunchPlan, Weights
 
 Layers = Mapping[str, tuple[str, ...]]  # by image
 
 
 def launch_script(launch: Launch) -> Export:
-    """The `script` export without the weights' mount, whose source only start.sh can know."""
+    """The `script` export without the weights' mounts, whose sources only start.sh can know."""
     plans = (
         replace(
             plan,
             weights=None,
-            mounts=tuple(m for m in plan.mounts if m not in weights_mounts(plan.weights)),
+            adapters=(),
+            vocabulary=None,
+            mounts=tuple(m for m in plan.mounts if m not in weights_mounts(*plan.all_weights)),
         )
         for plan in launch.plans
     )
@@ -46,18 +47,29 @@ def start_script(index: Index, launches: Mapping[str, Launch], layers: Layers, f
     return re.sub(r"@([A-Z_]+)@", lambda blank: values[blank[1]], template)
 
 
-def weights_mount(plan: LaunchPlan) -> Mount | None:
-    """The weights' mount. None with no weights, or if the recipe mounts something else there."""
-    mount = plan.weights and Mount(str(plan.weights.folder), plan.weights.path, read_only=True)
-    return mount if mount and weights_mounts(plan.weights)[0] in plan.mounts else None
+def _rest_of_mount(plan: LaunchPlan, weights: Weights | None) -> str:
+    """The fields of --mount after its source. Empty if the recipe mounts something else there."""
+    fields = io.StringIO()
+    if weights and weights_mounts(weights)[0] in plan.mounts:
+        csv.writer(fields, lineterminator="").writerow([f"target={weights.path}", "readonly"])
+    return fields.getvalue()
+
+
+def _companions(recipe: BundledRecipe, plan: LaunchPlan) -> Iterator[str]:
+    """A line for each adapter and vocabulary: the end of its --mount, and its folder."""
+    pairs = [(recipe.adapters[each.name], each.weights) for each in plan.adapters]
+    pairs += [(recipe.vocabulary, plan.vocabulary)] if recipe.vocabulary and plan.vocabulary else []
+    for bundled, weights in pairs:
+        if rest := _rest_of_mount(plan, weights):
+            yield f"{rest} {WEIGHTS}/{bundled.folder}"
 
 
 def _choice(recipe: BundledRecipe, layers: Layers, plan: LaunchPlan) -> Iterator[str]:
     values = {"image": recipe.image, "layers": f"[{' '.join(layers[recipe.image])}]"}
-    if mount := weights_mount(plan):
-        fields = io.StringIO()
-        csv.writer(fields, lineterminator="").writerow([f"target={mount.target}", "readonly"])
-        values["mount"] = fields.getvalue()
+    if rest := _rest_of_mount(plan, plan.weights):
+        values["mount"] = rest
+    if companions := "\n".join(_companions(recipe, plan)):
+        values["companions"] = companions
     if recipe.weights:
         values["folder"] = f"{WEIGHTS}/{recipe.weights.folder}"
     # Always in quotes, or a recipe named `esac` would end the statement.

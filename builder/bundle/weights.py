@@ -14,17 +14,20 @@ from builder.bundle.reading import Bundle
 from builder.bundle.writing import Writer
 from builder.common.errors import InputError, WorkError
 from builder.common.reporting import Advance, Reporter
-from builder.recipe.source import parse_source
+from builder.plan.launch import Launch
+from builder.recipe.source import ModelSource, parse_source
 from builder.weights import manifest as manifests
 from builder.weights.checksums import read_chunks
 from builder.weights.files import model_files
 from builder.weights.folder import locked
 from builder.weights.manifest import MANIFEST, FileRecord, Manifest, read_manifest
 from builder.weights.names import RECORDS, is_safe
+from builder.weights.purpose import Purpose
 from builder.weights.revisions import needs_swap, next_revision
+from builder.weights.selection import formats_in
 from builder.weights.store import RemoteFile
 from builder.workspace import Workspace
-from builder.workspace.fetching import fetch_model, repair_advice
+from builder.workspace.fetching import fetch_model, recipe_sources, repair_advice
 
 
 class LocalModel(Struct, frozen=True):
@@ -46,9 +49,22 @@ class WeightsUpdate(Struct, frozen=True):
     is_complete: bool
 
 
-def find_model(workspace: Workspace, text: str, reporter: Reporter) -> LocalModel:
-    source = parse_source(text)
-    folder = fetch_model(workspace, source, repair=False, reporter=reporter).folder
+def find_weights(
+    workspace: Workspace, launch: Launch, reporter: Reporter, *, with_model: bool
+) -> dict[str, LocalModel]:
+    """Fetch what a launch mounts, by its source. Without the model, only what comes with it."""
+    plan = launch.plans[0]
+    purposes = recipe_sources(launch.recipe, launch.options.args, asks_again=True)
+    sources = {w.source: parse_source(w.source) for w in plan.all_weights[not with_model :]}
+    return {
+        text: _find(workspace, each, purposes[each], reporter) for text, each in sources.items()
+    }
+
+
+def _find(
+    workspace: Workspace, source: ModelSource, purpose: Purpose, reporter: Reporter
+) -> LocalModel:
+    folder = fetch_model(workspace, source, repair=False, purpose=purpose, reporter=reporter).folder
     inside = source.folder(Path())
     if source.scheme == "local":
         place = hashlib.sha256(os.fsencode(folder)).hexdigest()[:8]
@@ -123,6 +139,8 @@ def compare(
         same = {file for file in there if file_sha256(folder / file.path, advance) == file.sha256}
     wanted = tuple(file for file in manifest.files if file not in same)
     conflict = None
+    if present and present.commit == manifest.commit:
+        manifest = _with_other_files(manifest, present, folder)
     if present and present.commit != manifest.commit:
         conflict = f"{folder} holds the weights at another commit"
     elif other := next((f for f in wanted if os.path.lexists(folder / f.path)), None):
@@ -133,6 +151,19 @@ def compare(
         is_local = parse_source(weights.source).scheme == "local"
         is_recorded = is_local and not (folder / RECORDS).exists()
     return WeightsUpdate(weights, manifest, folder, wanted, conflict, is_recorded and not wanted)
+
+
+def _with_other_files(bundled: Manifest, present: Manifest, folder: Path) -> Manifest:
+    """The bundle's manifest, with the folder's other files: another format, or a projector."""
+    listed = {file.path for file in bundled.files}
+    others = [f for f in present.files if f.path not in listed and (folder / f.path).is_file()]
+    if not others:
+        return bundled
+    files = tuple(sorted([*bundled.files, *others], key=lambda file: file.path))
+    held = formats_in([file.path for file in files])
+    lacking = present.other_formats if bundled.other_formats is None else bundled.other_formats
+    lacking = lacking and tuple(each for each in lacking if each not in held)
+    return msgspec.structs.replace(bundled, files=files, other_formats=lacking)
 
 
 def file_sha256(path: Path, advance: Advance = lambda amount: None) -> str:

@@ -9,11 +9,13 @@ from builder.check.runner import require_kinds, run_checks
 from builder.common.errors import HostError, WorkError
 from builder.common.reporting import SILENT, Reporter
 from builder.engine.address import engine_address, engine_url, is_local_address
+from builder.fit.adapters import read_adapters
 from builder.fit.sources import config_at_hand, read_stored
 from builder.fit.workload import read_workload
 from builder.hardware.probe import Probe
 from builder.launch.weights import planned_weights
 from builder.memory.search import with_likely_context
+from builder.model.adapter import AdapterFacts
 from builder.model.config import Config
 from builder.plan.findings import CheckReport, Finding, make_report
 from builder.plan.launch import Launch, LaunchOptions, LaunchPlan
@@ -52,8 +54,9 @@ def check(
     else:
         hosts = [_connect_and_survey(workspace, launch, plan) for plan in launch.plans]
     config, no_config = _model_config(workspace, launch, reporter, may_download=True)
+    adapters = read_adapters(workspace.fit_inputs, launch)
     contexts = [
-        _context(launch, plan, host, config, no_config)
+        _context(launch, plan, host, config, no_config, adapters)
         for plan, host in zip(launch.plans, hosts, strict=True)
     ]
     if contexts[0].work.assumes_newest and config and launch.hardware:
@@ -84,19 +87,25 @@ def preflight(
     lacks_devices = host.probe and launch.hardware and not host.hardware
     may_download = host.weights is not None and engine is not None and not lacks_devices
     config, no_config = _model_config(workspace, launch, SILENT, may_download=may_download)
-    context = _context(launch, plan, host, config, no_config)
+    adapters = read_adapters(workspace.fit_inputs, launch, may_download=may_download)
+    context = _context(launch, plan, host, config, no_config, adapters)
     return run_checks(replace(context, will_fetch=True), skip)
 
 
 def _context(
-    launch: Launch, plan: LaunchPlan, host: Host, config: Config | None, no_config: str
+    launch: Launch,
+    plan: LaunchPlan,
+    host: Host,
+    config: Config | None,
+    no_config: str,
+    adapters: dict[str, AdapterFacts],
 ) -> CheckContext:
     profile = _profile(launch, plan, host)
     return CheckContext(
         launch=launch,
         plan=plan,
         host=host,
-        work=with_likely_context(read_workload(launch, config), profile),
+        work=with_likely_context(read_workload(launch, config, adapters), profile),
         profile=profile,
         images=images_for(launch.recipe.target),
         config=config,
@@ -170,4 +179,8 @@ def _survey(
         probe=Probe(site.host_root, workspace.environ),
         hardware=hardware,
         weights=state(parse_source(plan.weights.source), site.models_dir) if plan.weights else None,
+        adapters={
+            each.name: state(parse_source(each.weights.source), site.models_dir, is_adapter=True)
+            for each in plan.adapters
+        },
     )

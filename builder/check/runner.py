@@ -4,7 +4,17 @@ from collections.abc import Collection, Iterable
 
 from msgspec.structs import replace
 
-from builder.check.rules import container, devices, flags, host, model, storage, tokenizer, trust
+from builder.check.rules import (
+    companions,
+    container,
+    devices,
+    flags,
+    host,
+    model,
+    storage,
+    tokenizer,
+    trust,
+)
 from builder.check.rules.fit import check_fit
 from builder.common.errors import InputError, suggest
 from builder.plan.findings import KINDS, CheckReport, Finding, Memory, make_report
@@ -30,7 +40,7 @@ def run_checks(ctx: CheckContext, skip: Collection[str] = ()) -> CheckReport:
         memory, fit = check_fit(ctx)
         findings.append(fit)
     rule: Rule
-    for rule in (*model.RULES, *flags.RULES, *tokenizer.RULES, *trust.RULES):
+    for rule in (*model.RULES, *flags.RULES, *tokenizer.RULES, *trust.RULES, *companions.RULES):
         findings += rule(ctx)
     findings += ctx.work.findings(ctx.launch, ctx.profile)
     node = ctx.plan.node

@@ -22,7 +22,6 @@ from builder.files import parse_size
 from builder.files.output import write_text
 from builder.plan.launch import LaunchOptions
 from builder.prune.exports import note_export
-from builder.recipe.source import parse_source
 from builder.workspace import Workspace
 
 
@@ -91,7 +90,6 @@ def export(
 ) -> None:
     """Write a script, a unit, a Compose file or Kubernetes objects that need no imgkit."""
     recipe = workspace.recipe(reference, overrides, options=options, reporter=Console())
-    model = str(parse_source(recipe.model.source)) if recipe.model else ""
     cluster = Cluster(
         models_claim=models_claim,
         volume_claims=dict(map(_volume_claim, volume_claims)),
@@ -99,7 +97,7 @@ def export(
         pull_secrets=pull_secrets,
         replicas=replicas,
         fetch_weights=fetch_weights,
-        commit=workspace.lock.models.get(model) if fetch_weights else None,
+        commits=workspace.lock.models if fetch_weights else {},
         cpu_request=cpu_request,
         memory_request=None if memory_request is None else _size(memory_request),
     )

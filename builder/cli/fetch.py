@@ -1,6 +1,11 @@
 """`imgkit fetch`: get a model's weights, or verify the ones that are here."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 import click
+from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from builder.cli.console import Console, emit, emit_json
 from builder.cli.options import (
@@ -13,8 +18,16 @@ from builder.cli.options import (
 from builder.common.errors import WorkError
 from builder.files import format_size
 from builder.recipe.source import ModelSource
+from builder.weights.manifest import MANIFEST
 from builder.workspace import Workspace
-from builder.workspace.fetching import fetch_model, find_source, repair_advice, verify_model
+from builder.workspace.fetching import (
+    fetch_model,
+    fetch_vocabulary_for,
+    find_sources,
+    is_recipe,
+    repair_advice,
+    verify_model,
+)
 
 _DAMAGE_SHOWN = 20
 
@@ -47,38 +60,60 @@ def fetch(
     """
     if verify and update:
         raise click.UsageError("--verify uses no network, so it cannot be combined with --update")
-    source, console = find_source(workspace, reference, overrides), Console()
+    sources, console = find_sources(workspace, reference, overrides), Console()
     if verify:
-        _verify(workspace, source, console, as_json)
+        _verify(workspace, list(sources), console, as_json)
         return
-    fetched = fetch_model(
-        workspace,
-        source,
-        update=update,
-        locked=locked,
-        force=force,
-        token_to_mirror=token_to_mirror,
-        reporter=console,
-    )
-    if as_json:
-        emit_json(fetched)
-        return
-    size = format_size(fetched.bytes)
-    console.note(f"{'Fetched' if fetched.downloaded else 'Already here:'} {source.name}, {size}")
-    emit(str(fetched.folder))
-
-
-def _verify(workspace: Workspace, source: ModelSource, console: Console, as_json: bool) -> None:
-    verified = verify_model(workspace, source, console)
-    if as_json:
-        emit_json(verified)
-    if not verified.ok:
-        raise WorkError(
-            f"{len(verified.damage):,} of {verified.files:,} files failed verification",
-            where=verified.folder,
-            details=[str(damage) for damage in verified.damage[:_DAMAGE_SHOWN]],
-            fix=repair_advice(source),
+    results = {
+        source: fetch_model(
+            workspace,
+            source,
+            update=update,
+            locked=locked,
+            force=force,
+            token_to_mirror=token_to_mirror,
+            purpose=purpose,
+            reporter=console,
         )
+        for source, purpose in sources.items()
+    }
+    model, *companions = results.values()
+    if not is_recipe(workspace, reference):
+        fetch_vocabulary_for(workspace, model, console)
+    if as_json:
+        _emit_with_companions(model, companions)
+        return
+    for source, fetched in results.items():
+        verb = "Fetched" if fetched.downloaded else "Already here:"
+        console.note(f"{verb} {source.name}, {format_size(fetched.bytes)}")
+    emit(str(model.folder))
+
+
+def _emit_with_companions(model: Struct, companions: Sequence[Struct]) -> None:
+    emit_json(asdict(model) | ({"companions": companions} if companions else {}))
+
+
+def _verify(
+    workspace: Workspace, sources: Sequence[ModelSource], console: Console, as_json: bool
+) -> None:
+    # Only a folder that imgkit wrote has hashes, and an adapter may be the user's own.
+    own = [
+        s for s in sources[1:] if s.scheme == "local" and not Path(s.location, MANIFEST).exists()
+    ]
+    results = {each: verify_model(workspace, each, console) for each in sources if each not in own}
+    first, *others = results.values()
+    if as_json:
+        _emit_with_companions(replace(first, ok=all(each.ok for each in results.values())), others)
+    for source, verified in results.items():
+        if not verified.ok:
+            raise WorkError(
+                f"{len(verified.damage):,} of {verified.files:,} files failed verification",
+                where=verified.folder,
+                details=[str(damage) for damage in verified.damage[:_DAMAGE_SHOWN]],
+                fix=repair_advice(source),
+            )
+        if not as_json:
+            size = format_size(verified.bytes)
+            console.note(f"Verified {source.name}, {size}: every hash matches")
     if not as_json:
-        console.note(f"Verified {source.name}, {format_size(verified.bytes)}: every hash matches")
-        emit(str(verified.folder))
+        emit(str(first.folder))

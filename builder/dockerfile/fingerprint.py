@@ -30,7 +30,7 @@ REVISIONS = {
     "apt_mirrors.sh": 1,
     "byzer_server": 2,
     "fetch_source.sh": 1,
-    "fetch_weights.py": 1,
+    "fetch_weights.py": 2,
     "inventory.py": 1,
     "keep.py": 1,
     "paddle_server": 2,

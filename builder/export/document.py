@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from msgspec import Struct
 
 from builder.launch.secrets import exposure, required_secrets
-from builder.plan.launch import Launch, LaunchPlan
+from builder.plan.launch import Launch, LaunchPlan, Weights
 from builder.recipe.container import CALLER_GID, CALLER_UID
 from builder.site.references import parse_reference
 
@@ -35,13 +35,21 @@ def demanded_secrets(launch: Launch) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*required_secrets(launch), *launch.plans[0].shared_secrets]))
 
 
+def described_weights(plan: LaunchPlan) -> Iterator[tuple[str, Weights]]:
+    """All of a plan's weights, each with the words for it."""
+    if plan.weights:
+        yield "the weights", plan.weights
+    yield from ((f"the adapter {each.name}", each.weights) for each in plan.adapters)
+    if plan.vocabulary:
+        yield "the vocabulary", plan.vocabulary
+
+
 def host_needs(launch: Launch, secrets_in: str = "the environment") -> Iterator[str]:
     """Header lines that list what `run` would have put on a Docker host, and a file cannot."""
     plan = launch.plans[0]
     yield "Each host needs:" if len(launch.plans) > 1 else "The host needs:"
     yield f"  the image {plan.image}"
-    if plan.weights:
-        yield f"  the weights in {plan.weights.folder}"
+    yield from (f"  {what} in {weights.folder}" for what, weights in described_weights(plan))
     yield from (f"  the variables in {path}" for path in plan.env_files)
     required = demanded_secrets(launch)
     for name in plan.secrets:

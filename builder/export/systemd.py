@@ -28,7 +28,7 @@ def write_systemd(launch: Launch, plan: LaunchPlan) -> Export:
     pull = [("--pull", "never")] if is_local_image(plan) else []
     options = run_options(replace(plan, restart=None))
     command = [start, *pull, *options, (plan.image,), *by_flag(plan.arguments)]
-    folders = [plan.weights.folder] if plan.weights else []
+    folders = dict.fromkeys(each.folder for each in plan.all_weights)
     unit = [
         ("Wants", "network-online.target"),
         ("After", "network-online.target docker.service"),

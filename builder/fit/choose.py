@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from builder.common.errors import HostError, InputError
 from builder.common.reporting import Reporter
+from builder.fit.adapters import read_adapters
 from builder.fit.explain import explain
 from builder.fit.inputs import FitInputs
 from builder.fit.models import DescribedModel, read_model
@@ -18,6 +19,7 @@ from builder.fit.proposal import Proposal, RecipeSettings
 from builder.fit.support import image_findings, obstacles
 from builder.fit.workload import read_workload
 from builder.hardware.images import DefaultImage
+from builder.launch.harmony import is_harmony_model
 from builder.launch.planner import plan_launch
 from builder.memory.degrees import valid_degrees
 from builder.memory.search import Sizing, size_launch
@@ -181,6 +183,8 @@ def first_settings(
     parents_own = next(each for each in images_for(place.target) if each.parent == image.parent)
     if image.base != parents_own.base:
         settings["image.base"] = image.base
+    if is_harmony_model(model.config):
+        settings["model.harmony"] = True
     if place.hardware:
         settings |= _profile_settings(place.profile, own)
     return settings
@@ -227,7 +231,7 @@ def plan_workload(
     if needed := _as_settings(model_needs(recipe, model.config, args)):
         recipe = _load(inputs, model, parent, [*as_overrides(needed), *overrides])
     launch = plan_launch(recipe, "image", inputs.site, LaunchOptions(args=tuple(args)))
-    return read_workload(launch, model.config)
+    return read_workload(launch, model.config, read_adapters(inputs, launch))
 
 
 def _given_split(

@@ -7,8 +7,10 @@ from msgspec import Struct
 from builder.common.errors import InputError
 from builder.common.reporting import Reporter
 from builder.fit.inputs import FitInputs
-from builder.fit.sources import read_local, read_stored
+from builder.fit.sources import adapter_advice, read_local, read_stored
+from builder.model.adapter import PEFT_CONFIG
 from builder.model.config import Config, read_config
+from builder.model.mistral import PARAMS
 from builder.model.shape import ModelFacts, describe
 from builder.recipe.models import model_source
 from builder.recipe.project import hub_hint
@@ -35,7 +37,7 @@ def read_model(inputs: FitInputs, reference: str, reporter: Reporter) -> Describ
     source, site = model_source(reference, inputs.project), inputs.site
     named = parse_source(reference, inputs.project.root)
     config = read_local(source, source.folder(site.models_dir))
-    if named != source and os.path.basename(named.location) != "config.json":
+    if named != source and os.path.basename(named.location) not in ("config.json", PARAMS):
         config = read_config(named.folder(site.models_dir))
     if config is None and source.scheme != "local":
         config = read_stored(inputs, source, reporter)
@@ -47,6 +49,8 @@ def read_model(inputs: FitInputs, reference: str, reporter: Reporter) -> Describ
         if source.is_gguf_file:
             absent = [part for part in source.gguf_files() if not os.path.isfile(part)]
             problem = f"there is no {absent[0].name if absent else 'such file'}"
+        elif os.path.isfile(os.path.join(source.location, PEFT_CONFIG)):
+            fix = adapter_advice(source)
         elif not os.path.isdir(source.location):
             problem, fix = "there is no such folder", hub_hint(reference) or _FORMS
         raise InputError(problem, where=source, fix=fix)

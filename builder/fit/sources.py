@@ -1,45 +1,34 @@
 """Where a model's figures come from: its folder, the recipe's `model.shape`, or its store."""
 
-import io
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import IO
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from builder.common.errors import InputError, WorkError
 from builder.common.parallel import parallel_map
 from builder.common.reporting import Reporter
-from builder.files.reading import MAX_FILE_BYTES, display_path
+from builder.fit.files import GGUF_BUFFER, SAFETENSORS_BUFFER, ModelFiles, local_files, stored_files
 from builder.fit.inputs import FitInputs
-from builder.model.config import Config, StoredTensor, parse_config, read_config
+from builder.model.adapter import PEFT_CONFIG
+from builder.model.config import Config, StoredTensor, read_config
 from builder.model.gguf import gguf_config
+from builder.model.gguf_names import gguf_quantizations, served_gguf
 from builder.model.headers import read_gguf, read_safetensors
+from builder.model.mistral import PARAMS, mistral_config
+from builder.model.projector import gguf_names_in, local_projector, published_projector
 from builder.model.tokenizer import with_tokenizer
 from builder.plan.launch import Weights
 from builder.recipe.schema import Recipe
 from builder.recipe.source import ModelSource, parse_source
 from builder.site.settings import Site
-from builder.weights.catalogue import open_store
-from builder.weights.selection import gguf_files, gguf_quantizations, needed, served_gguf
-from builder.weights.store import RemoteReader
+from builder.weights.selection import formats_in, gguf_files, needed
 
 _NAME = "config.json"
 _QUANTIZATION = "hf_quant_config.json"  # ModelOpt's, where config.json has none
-_SAFETENSORS_BUFFER = 128 << 10
-_GGUF_BUFFER = 4 << 20  # its header holds the vocabulary
-
-
-class _ModelFiles(Struct, frozen=True):
-    """A model's files, here or in a store. `open` takes a name and the size of a buffer."""
-
-    sizes: Mapping[str, int]
-    open: Callable[[str, int], IO[bytes]]
-    where: str
 
 
 def config_at_hand(recipe: Recipe, weights: Weights) -> Config | None:
@@ -56,21 +45,20 @@ def read_local(source: ModelSource, folder: Path) -> Config | None:
         parts = source.gguf_files()
         if not all(map(os.path.isfile, parts)):
             return None
-        return _from_gguf(_local(parts[0].parent, parts), [part.name for part in parts])
+        files = local_files(parts[0].parent, [*parts, *parts[0].parent.glob("*mmproj*")])
+        return _from_gguf(files, [part.name for part in parts], local_projector(source))
     if not os.path.isdir(folder):
         return None
+    files = local_files(folder, [*folder.glob("*")])
     if os.path.isfile(folder / _NAME):
-        files = _local(folder, [*folder.glob("*")])
         return _completed(read_config(folder / _NAME), files)
-    files = _local(folder, [*folder.glob("*.gguf"), *folder.glob("[!.]*/*.gguf")])
-    names = served_gguf(list(files.sizes))
-    return _from_gguf(files, names) if names else None
-
-
-def _local(folder: Path, paths: Sequence[Path]) -> _ModelFiles:
-    readable = (path for path in paths if os.path.isfile(path) and os.access(path, os.R_OK))
-    sizes = {path.relative_to(folder).as_posix(): path.stat().st_size for path in readable}
-    return _ModelFiles(sizes, lambda name, _: (folder / name).open("rb"), display_path(folder))
+    if _is_only_mistral(files):
+        return _completed(mistral_config(read_config(folder / PARAMS)), files)
+    files = local_files(folder, [folder / name for name in gguf_names_in(folder)])
+    if not (names := served_gguf(list(files.sizes))):
+        return None
+    is_own = source.scheme == "local"
+    return _from_gguf(files, names, local_projector(source) if is_own else _projector(files, names))
 
 
 def read_stored(inputs: FitInputs, source: ModelSource, reporter: Reporter) -> Config:
@@ -83,48 +71,50 @@ def read_stored(inputs: FitInputs, source: ModelSource, reporter: Reporter) -> C
 
 
 def _download_config(source: ModelSource, site: Site, environ: Mapping[str, str]) -> Config:
-    with open_store(source, environ, site.mirrors, site.ca_bundle) as store:
-        listed = {file.path: file for file in store.listing(None).files}
-        files = _ModelFiles(
-            {name: file.size for name, file in listed.items()},
-            lambda name, buffer: io.BufferedReader(RemoteReader(store, listed[name]), buffer),
-            str(source),
-        )
+    with stored_files(source, site, environ) as files:
+        listed = list(files.sizes)
         if source.quantization:
-            return _from_gguf(files, gguf_files(list(listed), source.quantization, source))
-        choices = gguf_quantizations(list(listed))
+            names = gguf_files(listed, source.quantization, source)
+            return _from_gguf(files, names, _projector(files, names))
+        choices = gguf_quantizations(listed)
         has_others = any(name.endswith((".safetensors", ".bin", ".pdparams")) for name in listed)
         if choices and not has_others:
             usual = "Q4_K_M" if "Q4_K_M" in choices else next(iter(choices))
             fix = f"name one, as in {replace(source, quantization=usual)}: {', '.join(choices)}"
             raise WorkError("it holds GGUF files, and none is chosen", where=source, fix=fix)
+        if _is_only_mistral(files):
+            return _completed(mistral_config(files.json(PARAMS)), files)
         if _NAME not in listed:
-            raise WorkError(f"it has no {_NAME}", where=source)
-        return _completed(_read_json(files, _NAME), files)
+            fix = adapter_advice(source) if PEFT_CONFIG in listed else ""
+            raise WorkError(f"it has no {_NAME}", where=source, fix=fix)
+        return _completed(files.json(_NAME), files)
 
 
-def _read(files: _ModelFiles, name: str) -> bytes:
-    if files.sizes[name] > MAX_FILE_BYTES:
-        raise WorkError(f"its {name} is over {MAX_FILE_BYTES:,} bytes", where=files.where)
-    with files.open(name, MAX_FILE_BYTES) as file:
-        return file.read(files.sizes[name])
+def adapter_advice(source: ModelSource) -> str:
+    """What to do with an adapter that was named in a model's place."""
+    return f"this is an adapter: name its model, and add --set model.adapters.NAME={source}"
 
 
-def _read_json(files: _ModelFiles, name: str) -> Config:
-    return parse_config(_read(files, name), f"{files.where}/{name}")
+def _is_only_mistral(files: ModelFiles) -> bool:
+    has_gguf = any(name.endswith(".gguf") for name in files.sizes) and not formats_in(files.sizes)
+    return PARAMS in files.sizes and _NAME not in files.sizes and not has_gguf
 
 
-def _completed(config: Config, files: _ModelFiles) -> Config:
+def _projector(files: ModelFiles, model: Sequence[str]) -> str | None:
+    return published_projector(list(files.sizes), model[0])
+
+
+def _completed(config: Config, files: ModelFiles) -> Config:
     if _QUANTIZATION in files.sizes and not config.section("quantization_config").values:
-        section = _read_json(files, _QUANTIZATION).values
+        section = files.json(_QUANTIZATION).values
         config = config.with_values({**config.values, "quantization_config": section})
     config = replace(config, stored=_stored(files), files=tuple(files.sizes))
     with suppress(InputError, WorkError):  # the server reports a damaged tokenizer
-        return with_tokenizer(config, lambda name: _read(files, name))
+        return with_tokenizer(config, files.read)
     return config
 
 
-def _stored(files: _ModelFiles) -> tuple[StoredTensor, ...]:
+def _stored(files: ModelFiles) -> tuple[StoredTensor, ...]:
     """The tensors of all the shards. Empty unless every shard's header can be read."""
     names = needed(list(files.sizes))
     shards = sorted(name for name in names if name.endswith(".safetensors") and "/" not in name)
@@ -133,7 +123,7 @@ def _stored(files: _ModelFiles) -> tuple[StoredTensor, ...]:
         return ()
 
     def read(name: str, _: object) -> list[StoredTensor]:
-        with files.open(name, _SAFETENSORS_BUFFER) as file:
+        with files.open(name, SAFETENSORS_BUFFER) as file:
             return read_safetensors(file)
 
     try:
@@ -147,10 +137,12 @@ def _stored(files: _ModelFiles) -> tuple[StoredTensor, ...]:
     return tuple(once.values()) if all(headers) else ()
 
 
-def _from_gguf(files: _ModelFiles, names: Sequence[str]) -> Config:
+def _from_gguf(files: ModelFiles, names: Sequence[str], projector: str | None) -> Config:
     parts = []
     for name in names:
-        with files.open(name, _GGUF_BUFFER) as file:
+        with files.open(name, GGUF_BUFFER) as file:
             parts.append(read_gguf(file, files.sizes[name], f"{files.where}/{name}"))
     tensors = [tensor for _, stored in parts for tensor in stored]
-    return gguf_config(parts[0][0], tensors, f"{files.where}/{names[0]}")
+    config = gguf_config(parts[0][0], tensors, f"{files.where}/{names[0]}")
+    own = (*names, *filter(None, [projector]))
+    return replace(config, files=own, projector_bytes=files.sizes.get(projector or "", 0))

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from builder.common.errors import InputError
 from builder.hardware.devices import Hardware
+from builder.launch import harmony
 from builder.launch.caches import with_caches
 from builder.launch.devices import (
     fabric_capabilities,
@@ -20,7 +21,12 @@ from builder.launch.exposure import key_variable, open_address, plan_ports
 from builder.launch.nodes import check_nodes, refuse_public_nodes
 from builder.launch.secrets import refuse_secret_flags
 from builder.launch.tuning import tune
-from builder.launch.weights import planned_adapters, planned_weights, weights_mounts
+from builder.launch.weights import (
+    planned_adapters,
+    planned_vocabulary,
+    planned_weights,
+    weights_mounts,
+)
 from builder.plan import launch as labels
 from builder.plan.launch import (
     EVERY_ADDRESS,
@@ -193,6 +199,7 @@ def _plan_node(
     weights = None if container.as_is else planned_weights(recipe, site)
     model_name = _model_name(recipe)
     adapters = planned_adapters(recipe, site, model_name)
+    vocabulary = planned_vocabulary(recipe, site)
     written = written_command(recipe, options.args)
     endpoint, other_ports = plan_ports(recipe, server, options, written, network, model_name)
     open_at = "the pod" if in_pod and endpoint else open_address(endpoint, other_ports, network)
@@ -222,7 +229,7 @@ def _plan_node(
     secrets = tuple(dict.fromkeys(filter(None, [key, *container.secrets, *start.shared_secrets])))
     has_entrypoint = recipe.serve.entrypoint or start.assumed_entrypoint
     keeps_entrypoint = (container.as_is or server.keeps_entrypoint) and not has_entrypoint
-    env = attached.env | tuned.env | start.env | container.env
+    env = attached.env | tuned.env | start.env | harmony.environment(vocabulary) | container.env
     devices = () if container.devices is None else (*attached.devices, *container.devices)
     groups = () if container.groups is None else (*attached.groups, *container.groups)
     plan = LaunchPlan(
@@ -239,6 +246,7 @@ def _plan_node(
         ip=node.address if node and nodes and network != "host" else None,
         weights=weights,
         adapters=adapters,
+        vocabulary=vocabulary,
         endpoint=endpoint,
         node=node,
         shared_secrets=start.shared_secrets,
@@ -246,7 +254,9 @@ def _plan_node(
         other_ports=other_ports,
         open_at=open_at,
         assumed_entrypoint=start.assumed_entrypoint,
-        mounts=_mounts(recipe, attached, (weights, *(each.weights for each in adapters))),
+        mounts=_mounts(
+            recipe, attached, (weights, *(each.weights for each in adapters), vocabulary)
+        ),
         driver_mounts=attached.mounts,
         devices=tuple({device.target: device for device in devices}.values()),  # the last one wins
         gpus=None if container.devices is None or container.gpus else attached.gpus,

@@ -1,12 +1,20 @@
-"""Where a container reads its model and the model's adapters, and the mounts for them."""
+"""Where a container reads its model and all that comes with it, and the mounts for them."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from builder.common.errors import InputError
+from builder.launch import harmony
+from builder.model.mistral import WeightFormat
+from builder.model.projector import local_projector
 from builder.plan.launch import Adapter, Weights
+from builder.plan.scripts import flag_values
+from builder.plugin.server import flags
 from builder.recipe.schema import Recipe
-from builder.recipe.source import cache_mounts, parse_source
+from builder.recipe.source import ModelSource, cache_mounts, parse_source
 from builder.recipe.values import Mount
 from builder.servers import SERVERS, find_server
 from builder.site.settings import Site
@@ -16,7 +24,27 @@ def planned_weights(recipe: Recipe, site: Site) -> Weights | None:
     if recipe.model is None:
         return None
     name = re.sub(r"[^\w.-]", "_", parse_source(recipe.model.source).name)
-    return _weights(recipe.model.source, recipe.model.path or f"/models/{name}", site)
+    weights = _weights(recipe.model.source, recipe.model.path or f"/models/{name}", site)
+    if weights.files and (projector := local_projector(parse_source(weights.source))):
+        return replace(weights, files=(*weights.files, projector))
+    return weights
+
+
+def planned_vocabulary(recipe: Recipe, site: Site) -> Weights | None:
+    return _weights(harmony.SOURCE, "/tiktoken", site) if harmony.needs_vocabulary(recipe) else None
+
+
+def all_sources(recipe: Recipe) -> list[ModelSource]:
+    """The sources of the recipe's model and of all that comes with it, the model's first."""
+    vocabulary = [harmony.SOURCE] if harmony.needs_vocabulary(recipe) else []
+    return [*map(parse_source, (*recipe.model.sources, *vocabulary))] if recipe.model else []
+
+
+def weight_formats(recipe: Recipe, extra_args: Sequence[str] = ()) -> tuple[WeightFormat, ...]:
+    """The formats that the recipe's server reads, the one that it prefers first."""
+    server = find_server(recipe.serve.server, recipe.where("serve.server"))
+    given = flag_values((*recipe.serve.command, *flags(recipe.serve.args), *extra_args))
+    return server.weight_formats(recipe, given)
 
 
 def planned_adapters(recipe: Recipe, site: Site, model_name: str | None) -> tuple[Adapter, ...]:

@@ -12,6 +12,7 @@ from builder.common.units import GIB, MIB
 from builder.hardware.devices import HOST_SHARE
 from builder.hardware.images import DefaultImage
 from builder.memory.arguments import read_arguments
+from builder.model.adapter import AdapterFacts
 from builder.model.config import Config
 from builder.model.quantization import Quantization
 from builder.model.shape import ModelFacts, Shape, describe
@@ -98,6 +99,7 @@ class Workload(Struct, frozen=True, kw_only=True):
     assumes_newest: bool = False  # the server's version matters, and is not known
     unknown_setting: str = ""  # what imgkit would have to know, to size one of the settings
     spills_to_host: bool = False  # it can keep some layers in host memory
+    adapters: dict[str, AdapterFacts] = {}  # those that could be read, by name
 
     @property
     def width(self) -> int:

@@ -36,6 +36,7 @@ class Config(Struct, frozen=True):
     files: tuple[str, ...] = ()  # the names of those beside it
     tokenizer: Mapping[str, Any] = {}  # tokenizer_config.json
     chat_template: str | None = None  # empty if the model has none, and None if that is not known
+    projector_bytes: int = 0  # of the file that lets a GGUF model take pictures
 
     def with_values(self, values: Mapping[str, Any]) -> "Config":
         return replace(self, values=values)

@@ -63,6 +63,7 @@ def gguf_config(metadata: Mapping[str, Any], stored: Sequence[StoredTensor], whe
         if isinstance(each := values[key], list):
             values[key] = max((n for n in each if isinstance(n, int)), default=None)
     values |= {
+        "gguf_architecture": family,
         "model_type": _FAMILIES.get(family, family),
         "tie_word_embeddings": all(tensor.name != "output.weight" for tensor in stored),
         "quantization_config": {"quant_method": "gguf"},

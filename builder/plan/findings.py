@@ -24,6 +24,7 @@ KINDS = (
     "tokenizer-too-new",
     "remote-code",
     "pickled-weights",
+    "bad-adapter",
     "device-missing",
     "device-permission",
     "device-busy",

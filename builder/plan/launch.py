@@ -186,11 +186,13 @@ class LaunchPlan(Struct, frozen=True, kw_only=True):
     rotates_log: bool = False  # until an engine turns out to have chosen otherwise
     cache: CompileCache | None = None  # its volume is among `mounts`, and its variables in `env`
     adapters: tuple[Adapter, ...] = ()
+    vocabulary: Weights | None = None  # that the server would otherwise download
 
     @property
     def all_weights(self) -> tuple[Weights, ...]:
         """The model, and then all that comes with it."""
-        return tuple(filter(None, (self.weights, *(each.weights for each in self.adapters))))
+        adapters = (each.weights for each in self.adapters)
+        return tuple(filter(None, (self.weights, *adapters, self.vocabulary)))
 
     @property
     def log_options(self) -> dict[str, str]:

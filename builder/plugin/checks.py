@@ -29,6 +29,7 @@ class Host(Struct, frozen=True, kw_only=True):
     engine_finding: Finding | None = None
     has_image: bool | None = None
     weights: Completeness | None = None
+    adapters: dict[str, Completeness] = {}  # by name
 
     @property
     def devices(self) -> tuple[Device, ...]:

@@ -11,6 +11,7 @@ from msgspec import Struct
 from builder.common.errors import InputError
 from builder.memory.workload import Workload, read_unknown
 from builder.model.config import Config
+from builder.model.mistral import WeightFormat
 from builder.plan.launch import EVERY_ADDRESS, LOOPBACK, Adapter, Launch, Node, is_loopback
 from builder.plan.scripts import flag_values
 from builder.plugin.target import Target
@@ -104,6 +105,11 @@ class Server(Struct, frozen=True, kw_only=True):
     reads_gguf: bool = False  # and no other format
     # The `model` of a request for an adapter, from {model} and {adapter}. None: it takes none.
     adapter_model: str | None = None
+    # From its flags, the formats in which it reads a model, the one that it prefers first.
+    weight_formats: Callable[[Recipe, dict[str, str]], tuple[WeightFormat, ...]] = (
+        lambda recipe, given: ("transformers",)
+    )
+    uses_harmony: bool = False  # it loads the openai-harmony library's vocabulary for gpt-oss
     # Reads its settings as a Workload, which knows how it uses memory.
     workload: Callable[[Launch, Config | None], Workload] = read_unknown
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from builder.common.reporting import Reporter
 from builder.export.document import EXPORT_HEADER
 from builder.files.forms import home_folder
+from builder.launch.weights import all_sources
 from builder.recipe.schema import Recipe
-from builder.recipe.source import parse_source
 from builder.workspace import Workspace
 from builder.workspace.state import note_need, note_use
 
@@ -37,8 +37,7 @@ def note_export(
         *caches,
         *(Path(each.source) for each in mounts if not each.is_volume),
     ]
-    if recipe.model:
-        source = parse_source(recipe.model.source)
+    for source in all_sources(recipe):
         # Weights for another `models_dir` may be this host's too, under the name of a share.
         needed += [source.folder(each) for each in (models_dir, workspace.site.models_dir)]
     note_use(workspace, recipe.path)

@@ -12,10 +12,11 @@ from builder.common.errors import InputError, WorkError
 from builder.common.locking import is_locked
 from builder.common.reporting import Reporter
 from builder.engine.containers import Container, parse_time
+from builder.launch.weights import all_sources
 from builder.prune.holds import UNRECORDED, Candidate, Hold, Unused, export_holds, project_holds
 from builder.prune.references import References
 from builder.recipe.source import parse_source
-from builder.service.record import REVISION_LABEL
+from builder.service.record import REVISION_LABEL, recorded_commits
 from builder.weights.checksums import hash_file
 from builder.weights.folder import JOURNAL, LOCK, ModelFolder, locked
 from builder.weights.manifest import MANIFEST, read_manifest
@@ -24,7 +25,7 @@ from builder.weights.revisions import REVISIONS, earlier_revisions, revisions_fo
 from builder.workspace.model_users import are_all_users_noted, forget_users, other_users
 from builder.workspace.state import Need
 
-_LAYOUTS = ("[!_.]*/[!.]*", "_s3/[!.]*", "_bos/[!.]*", "_modelscope/*/[!.]*")
+_LAYOUTS = ("[!_.]*/[!.]*", "_s3/[!.]*", "_bos/[!.]*", "_modelscope/*/[!.]*", "_tiktoken/[!.]*")
 
 
 def unused_weights(
@@ -81,8 +82,9 @@ def _named(references: References) -> tuple[set[Path], set[str | None]]:
     """The folders that recipes and locks name, and the locked commits."""
     folders: set[Path] = set()
     for project, recipes in references.projects.items():
-        sources = [*project.lock.models, *(each.model.source for each in recipes if each.model)]
-        folders |= {parse_source(each).folder(project.site.models_dir) for each in sources}
+        sources = [*map(parse_source, project.lock.models)]
+        sources += (source for recipe in recipes for source in all_sources(recipe))
+        folders |= {each.folder(project.site.models_dir) for each in sources}
         for container in (recipe.container for recipe in recipes):
             mounts = (*(container.mounts or ()), *container.volumes)
             folders |= {Path(each.source) for each in mounts if not each.is_volume}
@@ -123,7 +125,8 @@ def _commit(path: Path) -> str | None:
 
 def _may_hold(container: Container, earlier: Path) -> bool:
     """Whether the container may roll back to this earlier revision, or may still run on it."""
-    if container.labels.get(REVISION_LABEL) in (None, _commit(earlier)):
+    commits = (container.labels.get(REVISION_LABEL), *recorded_commits(container).values())
+    if None in commits or _commit(earlier) in commits:
         return True
     set_aside = earlier.stat().st_ctime
     return container.is_running and set_aside >= parse_time(container.started).timestamp()

@@ -14,7 +14,8 @@ def is_model(reference: str, project: Project) -> bool:
     if re.match(r"\s*[A-Za-z][A-Za-z0-9+.-]*:/", reference):
         return True
     path = project.root / os.path.expanduser(reference)
-    is_folder = os.path.isdir(path) and ("/" in reference or os.path.isfile(path / "config.json"))
+    has_config = any(os.path.isfile(path / name) for name in ("config.json", "params.json"))
+    is_folder = os.path.isdir(path) and ("/" in reference or has_config)
     is_file = GGUF_SUFFIX.search(reference) or reference.endswith(".json")
     return bool(is_folder or is_file) and reference not in project.recipe_names()
 

@@ -115,6 +115,7 @@ class Model(Struct, frozen=True):
     path: ImagePath | None = None
     shape: JsonObject = {}
     adapters: dict[Name, ModelSpec] = {}  # LoRA adapters, by the name that each is served under
+    harmony: bool | None = None  # it needs gpt-oss's vocabulary. None: go by its name or its folder
 
     @property
     def sources(self) -> tuple[str, ...]:

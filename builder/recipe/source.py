@@ -10,7 +10,7 @@ import msgspec
 
 from builder.common.errors import InputError
 
-Scheme = Literal["hf", "s3", "bos", "modelscope", "local"]
+Scheme = Literal["hf", "s3", "bos", "modelscope", "tiktoken", "local"]
 
 _FORMS = "hf://ORG/NAME, modelscope://ORG/NAME, s3://BUCKET/PREFIX, bos://BUCKET/PREFIX or a folder"
 _URI = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*):(/*)(.*)")
@@ -59,7 +59,7 @@ class ModelSource(msgspec.Struct, frozen=True):
         """Where the weights live. No two sources share a folder, and none lies inside another's."""
         if self.scheme == "local":
             return Path(self.location)
-        if self.scheme in ("s3", "bos"):
+        if self.scheme in ("s3", "bos", "tiktoken"):
             return models_dir / f"_{self.scheme}" / _folder_name(self.location)
         root = models_dir if self.scheme == "hf" else models_dir / f"_{self.scheme}"
         organisation, name = self.location.split("/")
@@ -85,6 +85,8 @@ def parse_source(text: str, relative_to: Path | None = None) -> ModelSource:
             return _in_hub("hf", rest)
         case "modelscope", "//":
             return _in_hub("modelscope", rest)
+        case "tiktoken", "//" if re.fullmatch(r"\w+", rest):  # a vocabulary, and not a model
+            return ModelSource("tiktoken", rest)
         case "s3", "//":
             return _in_bucket("s3", rest)
         case "bos", "//" | "/":  # Baidu's own tools write both

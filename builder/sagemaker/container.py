@@ -107,7 +107,7 @@ def _inside_container(recipe: Recipe) -> Recipe:
         )
     return replace(
         recipe,
-        model=recipe.model and replace(recipe.model, path=MODEL_PATH),
+        model=recipe.model and replace(recipe.model, path=MODEL_PATH, harmony=False),
         serve=replace(recipe.serve, port=_OTHER_PORT) if port == PORT else recipe.serve,
         container=replace(recipe.container, network="host", publish=(), compile_cache=False),
     )

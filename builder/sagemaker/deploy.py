@@ -10,6 +10,7 @@ from builder.common.errors import ImgkitError, InputError, WorkError
 from builder.common.reporting import Reporter
 from builder.diagnose.explain import explained
 from builder.diagnose.figures import Setup
+from builder.launch.weights import weight_formats
 from builder.recipe.schema import Recipe
 from builder.recipe.source import parse_source
 from builder.sagemaker.account import Account
@@ -76,7 +77,10 @@ def deploy(
         if wanted.bucket is None:
             ensure_bucket(account, _bucket(wanted, region), wanted.role.account, reporter)
         source = parse_source(planned.source)
-        weights = store_weights(workspace, source, _bucket(wanted, region), account, reporter)
+        format = weight_formats(adapted.launch.recipe, adapted.launch.options.args)[0]
+        weights = store_weights(
+            workspace, source, format, _bucket(wanted, region), account, reporter
+        )
     kind = wanted.instance.type
     requests = plan_requests(adapted, wanted.name, wanted.role, kind, str(image), weights)
     status = _put_in_service(workspace, endpoint, requests, adapted.launch.recipe, reporter)

@@ -19,10 +19,11 @@ from builder.diagnose.figures import Setup
 from builder.engine import containers, creation
 from builder.engine.adapting import adapt_for
 from builder.engine.connection import Engine
-from builder.launch.weights import weights_mounts
+from builder.launch.weights import weight_formats, weights_mounts
 from builder.plan.launch import GRACE_SECONDS, LOOPBACK, LaunchPlan, http_url
 from builder.recipe.container import PublishedPort
 from builder.sagemaker.container import PORT, Adapted, build
+from builder.weights.purpose import Purpose
 from builder.workspace import Workspace
 from builder.workspace.fetching import fetch_model
 
@@ -44,7 +45,8 @@ def check_locally(
     """Start the image, run each check, and remove the container. Raises at the first failure."""
     build(workspace, adapted, engine, reporter)
     if weights := adapted.plan.weights:
-        fetch_model(workspace, weights.source, repair=False, reporter=reporter)
+        purpose = Purpose(weight_formats(adapted.launch.recipe, adapted.launch.options.args)[0])
+        fetch_model(workspace, weights.source, repair=False, purpose=purpose, reporter=reporter)
     with socket.create_server((LOOPBACK, 0)) as listener:
         port = listener.getsockname()[1]
     plan = adapt_for(engine, _as_sagemaker_starts_it(adapted, port), workspace.site.host_root)

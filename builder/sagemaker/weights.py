@@ -1,4 +1,4 @@
-"""A model's place in S3. Each revision has a prefix of its own, which is never changed."""
+"""A model's place in S3. Each revision has a prefix of its own, whose files never change."""
 
 import hashlib
 import json
@@ -11,6 +11,7 @@ from botocore.exceptions import ClientError
 from builder.common.aws import error_code
 from builder.common.errors import HostError
 from builder.common.reporting import Reporter
+from builder.model.mistral import WeightFormat
 from builder.recipe.source import ModelSource
 from builder.sagemaker.account import Account
 from builder.sagemaker.plan import StoredWeights
@@ -18,6 +19,8 @@ from builder.sagemaker.upload import upload
 from builder.site.references import slug
 from builder.weights.files import model_files
 from builder.weights.manifest import state
+from builder.weights.purpose import Purpose
+from builder.weights.selection import may_lack_format
 from builder.workspace import Workspace
 from builder.workspace.fetching import fetch_model
 
@@ -32,19 +35,28 @@ def planned_weights(
 
 
 def store_weights(
-    workspace: Workspace, source: ModelSource, bucket: str, account: Account, reporter: Reporter
+    workspace: Workspace,
+    source: ModelSource,
+    format: WeightFormat,
+    bucket: str,
+    account: Account,
+    reporter: Reporter,
 ) -> StoredWeights:
     """Upload what the bucket lacks of the model. A locked model that it has is not even fetched."""
-    revision = _revision(workspace, source, _files_here(workspace, source))
+    files = _files_here(workspace, source)
+    revision = _revision(workspace, source, files)
     with account.calling("s3", f"s3://{bucket}") as s3:
-        if revision and (sizes := _complete_listing(s3, bucket, _prefix(source, revision))):
-            reporter.note(f"The bucket already has {source.name}")
-            return _stored(bucket, _prefix(source, revision), sum(sizes.values()))
-    fetch_model(workspace, source, repair=False, reporter=reporter)
+        sizes = _complete_listing(s3, bucket, _prefix(source, revision)) if revision else {}
+    # At the same commit, a model may gain a projector or its other format.
+    if sizes and files.keys() <= sizes.keys() and not may_lack_format(sizes, format):
+        reporter.note(f"The bucket already has {source.name}")
+        return _stored(bucket, _prefix(source, revision), sum(sizes.values()))
+    fetch_model(workspace, source, repair=False, purpose=Purpose(format), reporter=reporter)
     files = _files_here(workspace, source)
     prefix, sizes = _prefix(source, _revision(workspace, source, files)), _sizes(files)
     with account.calling("s3", f"s3://{bucket}") as s3:
         there = _listing(s3, bucket, prefix)
+        sizes = _complete_listing(s3, bucket, prefix) | sizes
         missing = (name for name, size in sizes.items() if there.get(name) != size)
         upload(s3, bucket, {f"{prefix}/{name}": files[name] for name in missing}, reporter)
         s3.put_object(Bucket=bucket, Key=f"{prefix}.json", Body=json.dumps(sizes).encode())

@@ -26,6 +26,7 @@ from builder.recipe.source import ModelSource, parse_source
 from builder.service.instances import Instance
 from builder.service.mounted import mount_states, replaced_files
 from builder.service.record import (
+    ADAPTER_REVISIONS,
     PLAN_LABEL,
     REVISION_LABEL,
     beside_the_plan,
@@ -46,6 +47,8 @@ def recorded(workspace: Workspace, launch: Launch, engines: Sequence[Engine]) ->
     for plan, engine in zip(launch.plans, engines, strict=True):
         fields = _fields(plan) | beside_the_plan(launch)
         fields[_MOUNT_STATES] = mount_states(plan) if engine.is_local else {}
+        if plan.adapters:
+            fields[ADAPTER_REVISIONS] = _adapter_revisions(workspace, plan, engine)
         record = origin | {PLAN_LABEL: json.dumps(fields, separators=(",", ":"))}
         if revision := _revision(workspace, launch, engine):
             record[REVISION_LABEL] = revision
@@ -68,6 +71,7 @@ def differences(
     for plan, instance in zip(launch.plans, running, strict=True):
         plan = _with_its_cache(plan, instance.container)
         found = [*_image(plan, instance), *_weights(workspace, launch, instance)]
+        found += _adapters(workspace, plan, instance)
         found += _mounts(plan, instance, with_edits) if instance.engine.is_local else ()
         if record := recorded_plan(instance.container):
             found += _changes("", record | {_CACHE: None}, _fields(replace(plan, cache=None)))
@@ -158,11 +162,26 @@ def _weights(workspace: Workspace, launch: Launch, instance: Instance) -> Iterat
         yield f"weights: {started_with!s:.19} -> {wanted:.19}"
 
 
+def _adapters(workspace: Workspace, plan: LaunchPlan, instance: Instance) -> Iterator[str]:
+    before = recorded_plan(instance.container).get(ADAPTER_REVISIONS, {})
+    for name, wanted in _adapter_revisions(workspace, plan, instance.engine).items():
+        if before.get(name, wanted) != wanted:
+            yield f"adapter {name}: {before[name]:.19} -> {wanted:.19}"
+
+
+def _adapter_revisions(workspace: Workspace, plan: LaunchPlan, engine: Engine) -> dict[str, str]:
+    found = {a.name: _revision_of(workspace, a.weights.source, engine) for a in plan.adapters}
+    return {name: revision for name, revision in found.items() if revision}
+
+
 def _revision(workspace: Workspace, launch: Launch, engine: Engine) -> str | None:
+    model = launch.recipe.model
+    return _revision_of(workspace, model.source, engine) if model else None
+
+
+def _revision_of(workspace: Workspace, text: str, engine: Engine) -> str | None:
     """The revision that a fetch would put in place. For a remote engine, only the lock tells."""
-    if launch.recipe.model is None:
-        return None
-    source = parse_source(launch.recipe.model.source)
+    source = parse_source(text)
     locked = workspace.lock.models.get(str(source))
     return locked or (_on_disk(workspace, source) if engine.is_local else None)
 

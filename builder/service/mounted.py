@@ -39,10 +39,9 @@ def replaced_files(plan: LaunchPlan, since: float) -> Iterator[str]:
 
 def _watched(plan: LaunchPlan) -> Iterator[Mount]:
     """The mounts to compare: not volumes, the driver's files, or weights that have a commit."""
-    weights = plan.weights
-    is_fetched = weights and parse_source(weights.source).scheme != "local"
+    fetched = [w.folder for w in plan.all_weights if parse_source(w.source).scheme != "local"]
     for mount in plan.mounts:
-        is_known = weights and is_fetched and Path(mount.source) == weights.folder
+        is_known = Path(mount.source) in fetched
         if not (mount.is_volume or is_known or mount in plan.driver_mounts):
             yield mount
 

@@ -28,6 +28,7 @@ REVISION_LABEL = "imgkit.model.revision"
 TARGET_LABEL = "imgkit.target"
 ORIGIN_LABEL = "imgkit.origin"
 EXPECTED_LABEL = "imgkit.expected"
+ADAPTER_REVISIONS = "adapter_revisions"  # in the record, beside the plan
 _NO_PART_OF_A_LAUNCH = ("description", "proof", "tasks", "tests")
 
 
@@ -53,6 +54,19 @@ def launch_plan_of(container: Container) -> LaunchPlan | None:
 def recorded_adapters(container: Container) -> dict[str, str]:
     """The container's adapters: for each name, the `model` that a request sends to get it."""
     return {each["name"]: each["model"] for each in recorded_plan(container).get("adapters", ())}
+
+
+def recorded_commits(container: Container) -> dict[Path, str]:
+    """The commit that each fetched folder was at when the container was made."""
+    record = recorded_plan(container)
+    revisions = record.get(ADAPTER_REVISIONS, {})
+    held = [(record.get("weights"), container.labels.get(REVISION_LABEL))]
+    held += ((each["weights"], revisions.get(each["name"])) for each in record.get("adapters", ()))
+    return {
+        Path(weights["folder"]): commit
+        for weights, commit in held
+        if weights and commit and parse_source(weights["source"]).scheme != "local"
+    }
 
 
 def beside_the_plan(launch: Launch) -> dict[str, Any]:

@@ -6,7 +6,9 @@ from builder.common.errors import HostError, WorkError
 from builder.engine.connection import Engine
 from builder.engine.temporary import run_once
 from builder.hardware.devices import Hardware
-from builder.plan.launch import LaunchPlan
+from builder.model.adapter import PEFT_CONFIG
+from builder.model.mistral import PARAMS
+from builder.plan.launch import LaunchPlan, Weights
 from builder.recipe.source import parse_source
 from builder.recipe.values import Mount
 from builder.targets import find_target
@@ -18,6 +20,8 @@ for node in $1 infiniband/*; do
     [ ! -e "$node" ] || stat -c "/dev/%n %g" "$node"
 done
 """
+_HAS_ANY = 'cd /weights && for f in "$@" $0; do [ -f "$f" ] && exit; done'
+_LOCAL_PROOFS = ("config.json", PARAMS, PEFT_CONFIG)
 
 
 def survey(engine: Engine, image: str, planned: Hardware, host_root: str) -> Hardware:
@@ -44,14 +48,18 @@ def survey(engine: Engine, image: str, planned: Hardware, host_root: str) -> Har
 
 def require_weights(engine: Engine, plan: LaunchPlan) -> None:
     """Refuse a remote host with no complete weights. A fetch's manifest proves them complete."""
-    if plan.weights is None:
-        return
-    source, folder = plan.weights.source, plan.weights.folder
+    for weights in plan.all_weights:
+        _require_folder(engine, plan.image, weights)
+
+
+def _require_folder(engine: Engine, image: str, weights: Weights) -> None:
+    source, folder = weights.source, weights.folder
     is_local = parse_source(source).scheme == "local"
-    proof = f"/weights/{(*plan.weights.files, 'config.json')[0] if is_local else MANIFEST}"
+    proofs = (weights.files[:1] or _LOCAL_PROOFS) if is_local else [MANIFEST]
+    command = ["sh", "-c", _HAS_ANY, "" if weights.files or not is_local else "*.gguf", *proofs]
     try:
         mount = Mount(str(folder), "/weights", read_only=True)
-        code, _ = run_once(engine, plan.image, ["test", "-f", proof], mounts=[mount])
+        code, _ = run_once(engine, image, command, mounts=[mount])
     except WorkError as error:
         if "does not exist" not in error.message:
             raise

@@ -23,6 +23,7 @@ from builder.recipe.values import Mount
 from builder.service.instances import clear_name, find_instances
 from builder.service.record import recorded_options
 from builder.service.supervisor import OnLine, Supervisor
+from builder.weights.purpose import Purpose
 from builder.workspace import Workspace
 from builder.workspace.fetching import fetch_model
 from builder.workspace.state import exclusively
@@ -63,7 +64,10 @@ def run_task(
     built = build_image(workspace, launch.recipe, engine=engine, reporter=reporter)
     plan = replace(plan, image=built.image or plan.image)
     if plan.weights:
-        fetch_model(workspace, plan.weights.source, repair=False, reporter=reporter)
+        purpose = Purpose("transformers")  # which is what tools for tuning and quantising read
+        fetch_model(
+            workspace, plan.weights.source, repair=False, purpose=purpose, reporter=reporter
+        )
     with exclusively(workspace, plan.name, reporter):
         if clear_name(workspace, engine, plan, reporter):
             raise WorkError(f"{plan.name} is still running", fix="see `imgkit ps`, and stop it")

@@ -10,9 +10,8 @@ from pathlib import Path
 
 from builder.common.errors import HostError, InputError, WorkError
 from builder.common.reporting import Reporter
-from builder.recipe.source import parse_source
 from builder.service.instances import Instance
-from builder.service.record import REVISION_LABEL, recorded_plan
+from builder.service.record import REVISION_LABEL, recorded_commits
 from builder.weights.manifest import MANIFEST, is_untouched, read_manifest
 from builder.weights.revisions import earlier_revisions, restore_revision
 
@@ -34,16 +33,12 @@ def weights_to_restore(instance: Instance) -> dict[Path, Path]:
     container = instance.container
     if not instance.engine.is_local:
         return {}
-    commit = container.labels.get(REVISION_LABEL)
-    weights = recorded_plan(container).get("weights")
-    if commit is None:
+    if REVISION_LABEL not in container.labels:
         folders = map(Path, container.mount_sources)
         found = {folder: _in_place_at(folder, container.created) for folder in folders}
-    elif weights and parse_source(weights["source"]).scheme != "local":
-        folder = Path(weights["folder"])
-        found = {folder: _holding(folder, commit, container.created)}
     else:
-        return {}
+        commits = recorded_commits(container).items()
+        found = {folder: _holding(folder, commit, container.created) for folder, commit in commits}
     return {folder: earlier for folder, earlier in found.items() if earlier != folder}
 
 

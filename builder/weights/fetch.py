@@ -2,8 +2,9 @@
 
 import errno
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -13,6 +14,8 @@ from builder.common.parallel import parallel_map
 from builder.common.reporting import SILENT, Advance, Reporter
 from builder.files import format_size
 from builder.files.output import EDITED, FOREIGN
+from builder.model.adapter import PEFT_CONFIG
+from builder.model.mistral import PARAMS
 from builder.recipe.source import ModelSource
 from builder.weights.catalogue import Catalogue, open_store, read_catalogue
 from builder.weights.disk import free_space
@@ -29,6 +32,7 @@ from builder.weights.manifest import (
     state,
 )
 from builder.weights.names import RECORDS
+from builder.weights.purpose import ANY_PURPOSE, Purpose
 from builder.weights.revisions import EarlierRevision, earlier_revisions, needs_swap, next_revision
 from builder.weights.store import RemoteFile, Store
 
@@ -48,6 +52,7 @@ class _FetchRequest(msgspec.Struct, frozen=True):
     models_dir: Path
     repair: bool
     force: bool
+    purpose: Purpose
     reporter: Reporter
 
 
@@ -62,14 +67,15 @@ def fetch(
     update: bool = False,
     repair: bool = True,
     force: bool = False,
+    purpose: Purpose = ANY_PURPOSE,
     reporter: Reporter = SILENT,
 ) -> Fetched:
     """Make the source's folder complete, at `commit` if a lock gives one.
 
-    A complete folder is returned without the network, unless `update` asks the store for news.
+    A folder that suits its `purpose` is returned without the network, unless `update` is set.
     A changed file is moved aside only with `repair`, and one that we never wrote only with `force`.
     """
-    before = state(source, models_dir, commit)
+    before = state(source, models_dir, commit, is_adapter=purpose.is_adapter)
     if source.scheme == "local" and not before.complete:
         raise InputError(before.reason, where=before.folder, fix=before.fix)
     if source.is_gguf_file and not before.folder.is_dir():
@@ -77,27 +83,49 @@ def fetch(
         return Fetched(before.folder, None, len(sizes), sum(sizes))
     if source.scheme == "local":
         return _summary(before)
-    request = _FetchRequest(source, models_dir, repair, force, reporter)
+    request = _FetchRequest(source, models_dir, repair, force, purpose, reporter)
+
+    def from_store(commit: str | None, request: _FetchRequest) -> Fetched:
+        formats = request.purpose.formats(ModelFolder(before.folder, before.folder).known)
+        with open_store(source, environ, mirrors, ca_bundle, reporter) as remote:
+            with reporter.activity(f"Listing {source}"):
+                catalogue = read_catalogue(source, remote, commit, formats)
+            return _fetch_from(remote, catalogue, request)
+
     if before.complete and before.manifest:
         if edits := find_edits(before.folder, before.manifest, reporter):
             if not (repair or force):
                 raise _refusal(before.folder / edits[0].path, source, is_known=True)
             note_damage(before.folder, edits)
         elif not update:
-            return _summary(before)
+            return _completed(before, request, partial(from_store, before.manifest.commit))
     if before.manifest and source.scheme == "hf" and not update:
         commit = commit or before.manifest.commit  # a repair must not become an upgrade
     for path, manifest in earlier_revisions(before.folder):
-        if manifest.commit == commit:
+        if manifest.commit == commit and not purpose.lacks(manifest):
             with suppress(WorkError):  # it is damaged, so the store is asked after all
                 store = EarlierRevision(path, manifest)
+                files = store.listing(commit).files
                 return _fetch_from(
-                    store, Catalogue(commit, store.listing(commit).files, ()), request
+                    store, Catalogue(commit, files, (), manifest.other_formats), request
                 )
-    with open_store(source, environ, mirrors, ca_bundle, reporter) as remote:
-        with reporter.activity(f"Listing {source}"):
-            catalogue = read_catalogue(source, remote, commit)
-        return _fetch_from(remote, catalogue, request)
+    return from_store(commit, request)
+
+
+def _completed(
+    found: WeightsState, request: _FetchRequest, from_store: Callable[[_FetchRequest], Fetched]
+) -> Fetched:
+    """A complete folder, with the files added that its purpose needs at the same commit."""
+    purpose, source = request.purpose, request.source
+    if found.manifest and purpose.lacks(found.manifest):
+        return from_store(request)
+    if found.manifest and purpose.may_lack(found.manifest, source):
+        try:
+            return from_store(msgspec.structs.replace(request, purpose=purpose.with_format()))
+        except (WorkError, HostError) as error:
+            what = "a vision projector" if source.quantization else "weights in Mistral's format"
+            request.reporter.warn(f"{source} may lack {what}, and stays as it is: {error.message}")
+    return _summary(found)
 
 
 def resolve_commit(
@@ -119,12 +147,41 @@ def _fetch_from(store: Store, catalogue: Catalogue, request: _FetchRequest) -> F
     try:
         with locked(path, request.reporter) as folder:
             now = state(request.source, request.models_dir, catalogue.commit)
-            if now.complete:
+            whole = now.manifest if now.complete else None
+            if whole and whole.other_formats is not None and not request.purpose.lacks(whole):
                 return _summary(now)
             _describe(request.source, catalogue, request.reporter)
+            if whole:
+                return _add_files(folder, whole, store, catalogue, request)
             return _download_model(folder, store, catalogue, request)
     except OSError as error:
         raise _disk_failure(error, path) from error
+
+
+def _add_files(
+    folder: ModelFolder, old: Manifest, store: Store, catalogue: Catalogue, request: _FetchRequest
+) -> Fetched:
+    """Add files to a complete folder, which stays complete until they have all arrived."""
+    reporter = request.reporter
+    new = [file for file in catalogue.files if file.path not in folder.known]
+    kept = _verify_existing_files(folder, store, new, reporter)
+    wanted = [file for file in new if file.path not in kept]
+    displaced = folder.displaced(_paths(wanted), folder.known)
+    _require_permission(folder, displaced, request)
+    folder.drop_partials(keep=wanted)
+    _require_space(folder, wanted)
+    with reporter.progress(f"Fetching {request.source.name}", _size(wanted), "bytes") as advance:
+        arrived = parallel_map(
+            lambda file, tick: download(file, store, folder, tick, reporter), wanted, advance
+        )
+    records = tuple(sorted([*old.files, *kept.values(), *arrived], key=lambda each: each.path))
+    manifest = Manifest(VERSION, old.source, old.commit, records, catalogue.other_formats)
+    folder.begin()
+    folder.remove(displaced, reporter)
+    for record in arrived:
+        folder.accept(record)
+    folder.finish(manifest)
+    return Fetched(folder.path, manifest.commit, len(records), manifest.bytes, _size(wanted))
 
 
 def _download_model(
@@ -152,7 +209,7 @@ def _download_model(
     with reporter.progress(f"Fetching {source.name}", _size(wanted), "bytes") as advance:
         arrived = parallel_map(fetch_file, wanted, advance)
     records = tuple(sorted([*kept.values(), *arrived], key=lambda record: record.path))
-    manifest = Manifest(VERSION, str(source), catalogue.commit, records)
+    manifest = Manifest(VERSION, str(source), catalogue.commit, records, catalogue.other_formats)
     if swaps:
         with next_revision(folder, reporter) as draft:
             draft.begin()
@@ -174,7 +231,7 @@ def _describe(source: ModelSource, catalogue: Catalogue, reporter: Reporter) -> 
     reporter.note(f"{source}: {_count(catalogue.files)}")
     if catalogue.skipped:
         reporter.note(f"Skipping other formats and training output: {_count(catalogue.skipped)}")
-    has_config = any(file.path == "config.json" for file in catalogue.files)
+    has_config = any(file.path in ("config.json", PARAMS, PEFT_CONFIG) for file in catalogue.files)
     if source.scheme in ("hf", "modelscope") and not (has_config or source.quantization):
         reporter.warn(f"{source} has no config.json, which most servers need")
 

@@ -4,13 +4,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from builder.common.errors import InputError
+from builder.model.projector import local_projector
 from builder.recipe.source import ModelSource, is_cache_link
 from builder.weights.manifest import Manifest
 
 
 def model_files(source: ModelSource, folder: Path, manifest: Manifest | None) -> list[str]:
     if source.is_gguf_file:
-        return [part.name for part in source.gguf_files()]
+        return [
+            *(part.name for part in source.gguf_files()),
+            *filter(None, [local_projector(source)]),
+        ]
     return (
         [file.path for file in manifest.files] if manifest else list(_plain_files(folder, folder))
     )

@@ -9,10 +9,14 @@ from typing import IO
 import msgspec
 
 from builder.files import format_size
+from builder.model.adapter import PEFT_CONFIG, PEFT_WEIGHTS
 from builder.model.checkpoint import LARGEST_HEADER, HeaderError, gguf_spans, safetensors_spans
+from builder.model.gguf_names import served_gguf
+from builder.model.mistral import CONSOLIDATED, PARAMS, describes_mistral_format
+from builder.model.projector import gguf_names_in
 from builder.recipe.source import ModelSource, is_cache_link
 from builder.weights.names import is_safe
-from builder.weights.selection import served_gguf
+from builder.weights.selection import formats_in
 from builder.weights.zeros import is_blank, unfinished_bytes, zero_runs
 
 # In the order that loaders prefer them. Only the first format present has to be whole.
@@ -28,16 +32,13 @@ class _ShardIndex(msgspec.Struct):
 def model_problem(folder: Path) -> str | None:
     """Why a folder that someone else filled cannot be served, if there is a reason."""
     entries = sorted(folder.iterdir())
-    for entry in entries:
-        if not entry.is_symlink() or is_cache_link(entry):
-            continue
-        if os.readlink(entry).startswith(("/", "../")) or not entry.exists():
-            return f"{entry.name} is a link that leaves the folder, so a container cannot follow it"
+    if problem := _link_problem(entries):
+        return problem
     if not (folder / "config.json").is_file():
-        files = [*folder.glob("*.gguf"), *folder.glob("[!.]*/*.gguf")]
-        if names := served_gguf([file.relative_to(folder).as_posix() for file in files]):
+        if names := served_gguf(gguf_names_in(folder)):
             return gguf_problem(ModelSource("local", str(folder / names[0])))
-        return "there is no config.json"
+        if problem := _mistral_problem([entry.name for entry in entries]):
+            return problem
     if problem := shard_problem(folder):
         return problem
     weights = [entry for entry in entries if entry.suffix in _WEIGHT_SUFFIXES and entry.is_file()]
@@ -45,6 +46,40 @@ def model_problem(folder: Path) -> str | None:
         return "there is no weights file beside config.json"
     preferred = [file for file in weights if file.suffix == ".safetensors"] or weights
     return next(filter(None, map(_file_problem, preferred)), None)
+
+
+def adapter_problem(folder: Path) -> str | None:
+    """As `model_problem`, for the folder of a LoRA adapter."""
+    if problem := _link_problem(sorted(folder.iterdir())):
+        return problem
+    has_config = (folder / PEFT_CONFIG).is_file()
+    weights = [folder / name for name in PEFT_WEIGHTS if has_config and (folder / name).is_file()]
+    weights += (folder / name for name in served_gguf(gguf_names_in(folder)))
+    if not weights:
+        return f"there is no {PEFT_WEIGHTS[0] if has_config else f'{PEFT_CONFIG} or .gguf file'}"
+    return _file_problem(weights[0])
+
+
+def _link_problem(entries: list[Path]) -> str | None:
+    for entry in entries:
+        if not entry.is_symlink() or is_cache_link(entry):
+            continue
+        if os.readlink(entry).startswith(("/", "../")) or not entry.exists():
+            return f"{entry.name} is a link that leaves the folder, so a container cannot follow it"
+    return None
+
+
+def _mistral_problem(names: list[str]) -> str | None:
+    """Why a folder with no config.json is not a model in Mistral's format either."""
+    if PEFT_CONFIG in names:
+        return "this is a LoRA adapter, which belongs in 'model.adapters'"
+    if PARAMS not in names:
+        return "there is no config.json"
+    if not any(map(CONSOLIDATED.fullmatch, names)):
+        return f"there is no consolidated.safetensors beside {PARAMS}, and no config.json"
+    if not describes_mistral_format(names):
+        return f"there is no tekken.json or tokenizer.model.v* beside {PARAMS}"
+    return None
 
 
 def gguf_problem(source: ModelSource) -> str | None:
@@ -55,7 +90,9 @@ def gguf_problem(source: ModelSource) -> str | None:
 
 def shard_problem(folder: Path) -> str | None:
     """Which shard is absent, going by the index or else by the shards' own numbering."""
-    for name in _FORMATS:
+    # An index of transformers' shards may have come along with Mistral's format.
+    is_mistral = formats_in(os.listdir(folder)) == {"mistral"}
+    for name in ["consolidated.safetensors"] if is_mistral else _FORMATS:
         if (folder / name).is_file():
             return None
         index = folder / f"{name}.index.json"

@@ -12,10 +12,11 @@ import msgspec
 from builder.common.errors import InputError, WorkError
 from builder.common.parallel import parallel_map
 from builder.common.reporting import SILENT, Advance, Reporter
+from builder.model.adapter import PEFT_CONFIG
 from builder.model.completeness import Completeness
 from builder.recipe.source import ModelSource
 from builder.weights.checksums import Algorithm, hash_file
-from builder.weights.layout import gguf_problem, model_problem
+from builder.weights.layout import adapter_problem, gguf_problem, model_problem
 from builder.weights.names import RECORDS, is_safe
 
 VERSION = 1
@@ -33,11 +34,14 @@ class FileRecord(msgspec.Struct, frozen=True):
     checked_by: Algorithm | Literal["size"]  # the strongest thing the store gave to compare with
 
 
-class Manifest(msgspec.Struct, frozen=True):
+class Manifest(msgspec.Struct, frozen=True, omit_defaults=True):
     version: int
     source: str
     commit: str
     files: tuple[FileRecord, ...]
+    # The formats that the store has and the folder lacks. None if the release that fetched it took
+    # no projector and none of Mistral's format.
+    other_formats: tuple[str, ...] | None = None
 
     @property
     def bytes(self) -> int:
@@ -98,14 +102,16 @@ def require_manifest(folder: Path) -> Manifest:
     return manifest
 
 
-def state(source: ModelSource, models_dir: Path, commit: str | None = None) -> WeightsState:
+def state(
+    source: ModelSource, models_dir: Path, commit: str | None = None, *, is_adapter: bool = False
+) -> WeightsState:
     """Whether the weights are all there (at `commit`, if given). Compares sizes, not hashes."""
     folder = source.folder(models_dir)
     try:
         if source.is_gguf_file and not folder.is_dir():
             return _gguf_state(source, folder)
         if source.scheme == "local":
-            return _local_state(folder)
+            return _local_state(folder, is_adapter)
         return _fetched_state(folder, commit, fix=f"imgkit fetch {shlex.quote(str(source))}")
     except OSError as error:
         reason = f"cannot read {error.filename}: {error.strerror}"
@@ -204,19 +210,19 @@ def _gguf_state(source: ModelSource, path: Path) -> WeightsState:
     return WeightsState("complete", path)
 
 
-def _local_state(folder: Path) -> WeightsState:
+def _local_state(folder: Path, is_adapter: bool) -> WeightsState:
     if not folder.exists():
         fix = "correct the path; a model on the Hub is written hf://ORG/NAME"
         return WeightsState("missing", folder, "there is no such folder", fix)
     if not folder.is_dir():
-        return WeightsState(
-            "missing", folder, "this is a file", "name the folder that holds config.json"
-        )
+        fix = f"name the folder that holds {PEFT_CONFIG if is_adapter else 'config.json'}"
+        return WeightsState("missing", folder, "this is a file", fix)
     if (folder / RECORDS).is_dir():
         fix = f"fetch or copy it again; if you changed it on purpose, remove its {RECORDS} folder"
         return _fetched_state(folder, None, fix)
-    if problem := model_problem(folder):
-        return WeightsState("partial", folder, problem, "copy the whole model there, as real files")
+    if problem := (adapter_problem if is_adapter else model_problem)(folder):
+        fix = f"copy the whole {'adapter' if is_adapter else 'model'} there, as real files"
+        return WeightsState("partial", folder, problem, fix)
     return WeightsState("complete", folder)
 
 

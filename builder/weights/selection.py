@@ -1,20 +1,20 @@
 """Which of a repository's files a server needs. What is not recognised is kept."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from builder.common.errors import InputError
-from builder.recipe.source import GGUF_SUFFIX
+from builder.model.adapter import PEFT_CONFIG
+from builder.model.gguf_names import gguf_quantizations, served_gguf
+from builder.model.mistral import CONSOLIDATED, WeightFormat, describes_mistral_format
+from builder.model.projector import projectors, published_projector
+from builder.recipe.source import ModelSource
 from builder.weights.names import RECORDS
 
 _SAFETENSORS = re.compile(r"model([-.].*)?\.safetensors")
+_SHARD_INDEX = re.compile(r"model\.safetensors\.index(\.\w+)?\.json")
+_ADAPTER_PICKLE = re.compile(r"adapter_model\.bin")
 _PYTORCH = re.compile(r"pytorch_model([-.].*)?\.bin(\.index(\.\w+)?\.json)?")
-_GGUF_LABEL = re.compile(
-    r"(?<![A-Z0-9])(?:UD-)?(?:[IT]?Q\d(?:_[A-Z0-9]+)*|B?FP?(?:16|32)|(?:MX|NV)FP4(?:_MOE)?)(?![A-Z0-9])"
-)
-# A projector, an importance matrix, or a draft for speculative decoding.
-_BESIDE_THE_MODEL = re.compile(r"(?i:mmproj|imatrix)|(^|/)(mtp|eagle3|dflash|dspark)-[^/]*$")
-_MAY_BE_A_DRAFT = re.compile(r"mtp|draft|eagle|dflash|dspark", re.IGNORECASE)
 _TOOL_FOLDERS = (f"{RECORDS}/", ".git/", ".cache/")
 _OTHER_FORMATS = re.compile(
     r"""
@@ -41,6 +41,8 @@ def needed(paths: Sequence[str]) -> set[str]:
     unwanted = [_OTHER_FORMATS, _TRAINING]
     if any(_SAFETENSORS.fullmatch(path) for path in paths):
         unwanted.append(_PYTORCH)
+    elif PEFT_CONFIG in paths and "config.json" not in paths:
+        unwanted = [_TRAINING, *[_ADAPTER_PICKLE] * ("adapter_model.safetensors" in paths)]
     elif not any(_PYTORCH.fullmatch(path) for path in paths):
         unwanted = []  # no format that we know is the main one, so none is a duplicate
     return {
@@ -50,25 +52,44 @@ def needed(paths: Sequence[str]) -> set[str]:
     }
 
 
-def gguf_quantizations(paths: Sequence[str]) -> dict[str, list[str]]:
-    """Each quantisation's files in order, by its name in capitals. A draft is not a model."""
-    found: dict[str, dict[str, list[str]]] = {}
-    for path in sorted(paths):
-        stem = GGUF_SUFFIX.sub("", path)
-        if stem != path and not _BESIDE_THE_MODEL.search(path):
-            name = stem.rpartition("/")[2].upper()
-            labels = _GGUF_LABEL.findall(name)
-            found.setdefault(labels[-1] if labels else name, {}).setdefault(stem, []).append(path)
-    # Some repositories hold a file both whole and split, or a draft under a name of their own.
-    return {
-        name: sets[min(sets, key=lambda stem: (bool(_MAY_BE_A_DRAFT.search(stem)), len(stem)))]
-        for name, sets in found.items()
-    }
+def main_files(paths: Sequence[str], source: ModelSource) -> set[str]:
+    """The source's files, but for a quantisation's projector and a second format."""
+    chosen = source.quantization
+    return set(gguf_files(paths, chosen, source)) if chosen else needed(paths)
 
 
-def served_gguf(paths: Sequence[str]) -> list[str]:
-    """The GGUF files of a folder's model: those of the first quantisation, if it has several."""
-    return min(gguf_quantizations(paths).values(), default=[])
+def selected(paths: Sequence[str], source: ModelSource, formats: Collection[str]) -> set[str]:
+    """The files to fetch: one projector, and of a model in two formats, those in `formats`."""
+    files = main_files(paths, source)
+    if model := served_gguf(sorted(files)):
+        files -= set(projectors(paths))
+        files.update(filter(None, [published_projector(paths, model[0])]))
+    elif len(formats_in(paths)) > 1:
+        if "mistral" in formats:
+            files.update(filter(CONSOLIDATED.fullmatch, paths))
+        if "transformers" not in formats:
+            files = {path for path in files if not _is_of_transformers(path)}
+    return files
+
+
+def formats_in(paths: Collection[str]) -> set[WeightFormat]:
+    """The formats that these files have weights in."""
+    found: set[WeightFormat] = set()
+    weights = [path for path in paths if not path.endswith(".json")]
+    if any(map(_is_of_transformers, weights)):
+        found.add("transformers")
+    if describes_mistral_format(paths) and any(map(CONSOLIDATED.fullmatch, weights)):
+        found.add("mistral")
+    return found
+
+
+def may_lack_format(paths: Collection[str], wanted: WeightFormat) -> bool:
+    """Whether the store that these files came from may have their model in the format `wanted`."""
+    return describes_mistral_format(paths) and wanted not in formats_in(paths)
+
+
+def _is_of_transformers(path: str) -> bool:
+    return any(each.fullmatch(path) for each in (_SAFETENSORS, _SHARD_INDEX, _PYTORCH))
 
 
 def gguf_files(paths: Sequence[str], quantization: str, where: object) -> list[str]:

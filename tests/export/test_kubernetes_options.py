@@ -27,10 +27,10 @@ def export(imgkit):
 def run_fetch(result, folder, **env):
     """Runs the init container's own command here, with `folder` for its mount."""
     (init,) = pods(result.stdout)[0]["spec"]["initContainers"]
-    program, uri, _, commit = init["args"]
+    program, uri, _, *rest = init["args"]
     env |= {each["name"]: each["value"] for each in init["env"] if "value" in each}
     env |= {"HOME": str(folder.parent), "AWS_EC2_METADATA_DISABLED": "true"}
-    subprocess.run([sys.executable, "-c", program, uri, folder, commit], env=env, check=True)
+    subprocess.run([sys.executable, "-c", program, uri, folder, *rest], env=env, check=True)
     return {file.name for file in folder.iterdir() if not file.name.startswith(".")}
 
 

@@ -209,7 +209,7 @@ def test_only_the_chosen_quantisation_is_read_and_fetched(imgkit, serve):
     # Two layers keep two heads of 16 for keys and for values, at two bytes, for 8,192 tokens.
     assert (memory["weights_mib"], memory["kv_cache_mib"], memory["kv_tokens"]) == (2, 2, 8192)
     fetched = imgkit("fetch", "hf://acme/tiny:Q4_K_M", "--json").json()
-    assert hub.downloaded() == {name for name in GGUF_REPOSITORY if name.startswith("Q4_K_M/")}
+    assert hub.downloaded() == {n for n in GGUF_REPOSITORY if n.startswith(("Q4_K_M/", "mmproj"))}
     assert fetched["folder"].endswith("acme/tiny+Q4_K_M")
 
 

@@ -1,6 +1,7 @@
 import pytest
 
-from builder.weights.selection import gguf_quantizations, needed
+from builder.model.gguf_names import gguf_quantizations
+from builder.weights.selection import needed
 
 
 @pytest.mark.parametrize(

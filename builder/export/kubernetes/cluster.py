@@ -27,7 +27,7 @@ class Cluster(Struct, frozen=True, kw_only=True):
     pull_secrets: tuple[str, ...] = ()
     replicas: int = 1
     fetch_weights: bool = False
-    commit: str | None = None  # of the weights to fetch, where imgkit.lock holds one
+    commits: dict[str, str] = {}  # of the weights to fetch, as imgkit.lock has them by source
     cpu_request: float | None = None
     memory_request: int | None = None
 

@@ -7,7 +7,7 @@ from builder.common.errors import InputError
 from builder.export.document import caller_warnings, is_local_image, without_empty
 from builder.export.kubernetes.cluster import Cluster, PodScheduling, object_name
 from builder.export.kubernetes.command import pod_command, pod_environment
-from builder.export.kubernetes.fetching import fetch_container
+from builder.export.kubernetes.fetching import fetch_containers
 from builder.export.kubernetes.security import pod_security
 from builder.export.kubernetes.storage import pod_storage, quantity
 from builder.plan.launch import Endpoint, Launch, LaunchPlan
@@ -88,8 +88,9 @@ def pod_spec(
     }
     if cluster.fetch_weights:
         secret = secret_name(launch, cluster)
-        fetch = fetch_container(plan, launch, site, container, secret, cluster.commit)
-        placement["initContainers"] = [fetch]
+        placement["initContainers"] = fetch_containers(
+            plan, launch, site, container, secret, cluster.commits
+        )
     spec = {
         # A Service named `vllm` would otherwise set VLLM_PORT, which vLLM reads.
         "enableServiceLinks": False,

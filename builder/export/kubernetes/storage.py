@@ -9,8 +9,9 @@ from msgspec import Struct
 from builder.export.document import without_empty
 from builder.export.kubernetes.cluster import Cluster, object_name
 from builder.files.forms import parse_size
+from builder.launch.weights import weights_mounts
 from builder.plan.cache import VOLUME_PREFIX, is_root
-from builder.plan.launch import Launch, LaunchPlan
+from builder.plan.launch import Launch, LaunchPlan, Weights
 from builder.recipe.values import Mount
 from builder.targets import find_target
 
@@ -39,12 +40,11 @@ def pod_storage(plan: LaunchPlan, launch: Launch, cluster: Cluster, models_dir: 
         if mount.options:
             storage.warnings.append(f"'{','.join(mount.options)}' on {mount.target} is left out")
         name = f"{object_name(Path(mount.source).name or 'root')}-{sources.index(mount.source)}"
-        weights, place = plan.weights, Path(mount.source)
-        is_model_file = weights and place.parent == weights.folder and place.name in weights.files
+        weights = _weights_at(mount, plan)
         if plan.cache and mount == plan.cache.mount:
             _add_cache(storage, plan, mount, cluster)
-        elif weights and (place == weights.folder or (is_model_file and cluster.models_claim)):
-            _add_weights(storage, mount, weights.folder, cluster, models_dir)
+        elif weights and (cluster.models_claim or not weights.files):
+            _add_weights(storage, mount, weights, plan, cluster, models_dir)
         elif not mount.is_volume:
             storage.add(name, {"hostPath": {"path": mount.source}}, mount)
         elif claim := cluster.volume_claims.get(mount.source):
@@ -102,26 +102,41 @@ def _add_cache(storage: Storage, plan: LaunchPlan, mount: Mount, cluster: Cluste
         storage.warnings.append(f"the user {plan.user} must be able to write to the claim {claim}")
 
 
-def path_in_claim(folder: Path, models_dir: Path) -> str:
-    """The weights' path in a claim, which holds the models folder, or them alone if outside it."""
-    return "/".join(
-        folder.relative_to(models_dir).parts if folder.is_relative_to(models_dir) else ()
-    )
+def path_in_claim(weights: Weights, plan: LaunchPlan, models_dir: Path) -> str:
+    """The weights' path in a claim, which holds the models folder.
+
+    A model from outside that folder is at the claim's top, and such an adapter under /adapters.
+    """
+    if weights.folder.is_relative_to(models_dir):
+        return "/".join(weights.folder.relative_to(models_dir).parts)
+    return "" if weights == plan.weights else weights.path.lstrip("/")
+
+
+def _weights_at(mount: Mount, plan: LaunchPlan) -> Weights | None:
+    """The weights whose folder, or one of whose files, `mount` is of."""
+    place = Path(mount.source)
+    found = [w for w in plan.all_weights if place in (w.folder, *(w.folder / f for f in w.files))]
+    return next((w for w in found if mount in weights_mounts(w)), found[0] if found else None)
 
 
 def _add_weights(
-    storage: Storage, mount: Mount, folder: Path, cluster: Cluster, models_dir: Path
+    storage: Storage,
+    mount: Mount,
+    weights: Weights,
+    plan: LaunchPlan,
+    cluster: Cluster,
+    models_dir: Path,
 ) -> None:
-    """Add the volume for `mount`, which is of the weights' folder or of one file in it."""
+    name = f"weights-{plan.all_weights.index(weights)}".removesuffix("-0")
     if claim := cluster.models_claim:
-        file = Path(mount.source).relative_to(folder).parts
-        sub_path = "/".join(filter(None, (path_in_claim(folder, models_dir), *file)))
-        storage.add("weights", {"persistentVolumeClaim": {"claimName": claim}}, mount, sub_path)
+        file = Path(mount.source).relative_to(weights.folder).parts
+        sub_path = "/".join(filter(None, (path_in_claim(weights, plan, models_dir), *file)))
+        storage.add(name, {"persistentVolumeClaim": {"claimName": claim}}, mount, sub_path)
     elif cluster.fetch_weights:
-        storage.add("weights", {"emptyDir": {}}, mount)
+        storage.add(name, {"emptyDir": {}}, mount)
         storage.warnings.append("each new pod fetches the weights; keep them with --models-claim")
     else:
-        storage.add("weights", {"hostPath": {"path": mount.source, "type": "Directory"}}, mount)
+        storage.add(name, {"hostPath": {"path": mount.source, "type": "Directory"}}, mount)
 
 
 def quantity(size: int) -> str:

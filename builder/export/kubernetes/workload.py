@@ -3,7 +3,14 @@
 from collections.abc import Iterator
 
 from builder.common.errors import InputError, suggest
-from builder.export.document import Export, demanded_secrets, header, is_local_image, without_empty
+from builder.export.document import (
+    Export,
+    demanded_secrets,
+    described_weights,
+    header,
+    is_local_image,
+    without_empty,
+)
 from builder.export.kubernetes.cluster import Cluster, object_name, scheduling
 from builder.export.kubernetes.fetching import credentials
 from builder.export.kubernetes.pod import pod_spec, secret_name, start_seconds
@@ -159,11 +166,12 @@ def _needs(
         if fetch_keys:
             secret = secret_name(launch, cluster)
             yield f"  {' and '.join(fetch_keys)} in the Secret {secret}, if the model is private"
-    elif plan.weights and cluster.models_claim:
-        path = path_in_claim(plan.weights.folder, site.models_dir)
-        yield f"  the weights at /{path} in the claim {cluster.models_claim}"
-    elif plan.weights:
-        yield f"  the weights in {plan.weights.folder}, on every node that may run a pod"
+    for what, weights in () if cluster.fetch_weights else described_weights(plan):
+        if cluster.models_claim:
+            path = path_in_claim(weights, plan, site.models_dir)
+            yield f"  {what} at /{path} in the claim {cluster.models_claim}"
+        else:
+            yield f"  {what} in {weights.folder}, on every node that may run a pod"
     if plan.secrets:
         yield "  a Secret:" if demanded_secrets(launch) else "  a Secret, to require a key:"
         keys = " ".join(f'--from-literal={name}="${name}"' for name in plan.secrets)

@@ -6,6 +6,7 @@ from builder.common.errors import InputError
 from builder.plugin.server import Program, Server, Serving, Start, flags, open_ports, refuse_flags
 from builder.servers.llamacpp.adapters import router
 from builder.servers.llamacpp.memory import read_llamacpp
+from builder.servers.llamacpp.projector import projector
 from builder.servers.versions import server_version
 
 _RPC_PORT = 50052
@@ -46,7 +47,8 @@ def _start(serving: Serving) -> Start:
     workers = ",".join(f"{node.address}:{_RPC_PORT}" for node in serving.nodes[1:])
     model = serving.model_path or ""
     is_file = model.lower().endswith(".gguf")
-    wrapper, for_router = router(serving)
+    finds_projector, for_projector = projector(serving)
+    routes, for_router = router(serving)
     args = {
         "model": is_file and model,
         "alias": serving.model_name,
@@ -57,9 +59,16 @@ def _start(serving: Serving) -> Start:
         "split-mode": _split_mode(serving),
         **serving.args,
         **_context(serving),
+        **for_projector,
         **for_router,
     }
-    command = (*wrapper, f"{folder}llama-server", *flags(args), *serving.extra_args)
+    command = (
+        *finds_projector,
+        *routes,
+        f"{folder}llama-server",
+        *flags(args),
+        *serving.extra_args,
+    )
     if not is_file:
         command = (*_WITH_FIRST_FILE, model, *command)
     if not workers:

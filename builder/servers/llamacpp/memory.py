@@ -8,7 +8,7 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from builder.memory.arguments import ServerFlags, read_arguments
-from builder.memory.workload import RUNTIME, Estimate, HostDemand, Workload
+from builder.memory.workload import RUNTIME, Estimate, Fits, HostDemand, Workload, largest
 from builder.model.architecture.parts import Attention, Layer
 from builder.model.config import Config
 from builder.model.shape import Shape, describe
@@ -60,6 +60,8 @@ class LlamaWorkload(Workload, frozen=True, kw_only=True):
     splits_tensors: bool
     device_layers: int  # the last so many, where the output head counts as one
     host_experts: int  # the first so many layers leave their experts on the host
+    projector: int  # bytes, on the first device
+    processes: int  # behind a router: each has its own weights and cache
 
     def kv_cache(self, shape: Shape, tokens: int) -> int:
         total = 0.0
@@ -84,7 +86,20 @@ class LlamaWorkload(Workload, frozen=True, kw_only=True):
             certain = self.weights(replace(shape, embedding=()))
         # With no context of the user's, it shortens the model's until it fits.
         certain += cache if self.context_is_set else 0
-        return Estimate(weights, cache, overhead, certain, context)
+        adapters = sorted((each.bytes for each in self.adapters.values()), reverse=True)
+        copies, beside = self.processes, self.processes * self.projector
+        beside += sum(adapters[:copies]) // self.split.pipeline
+        # In host memory, the processes may share the pages of the model's file.
+        certain = (certain * copies if profile.product else certain) + beside
+        return Estimate(
+            copies * weights + beside, copies * cache, copies * overhead, certain, context
+        )
+
+    def smaller_settings(self, shape: Shape, fits: Fits) -> Iterator[str]:
+        yield from super().smaller_settings(shape, fits)
+        fewer = largest(range(1, self.processes), lambda n: fits(replace(self, processes=n)))
+        if fewer:
+            yield self.setting("models-max", fewer)
 
     def host_demands(self, ranks: int) -> Iterator[HostDemand]:
         """The weights that stay on the host. With less memory, each token reads the disk."""
@@ -138,8 +153,22 @@ def read_llamacpp(launch: Launch, config: Config | None) -> Workload:
         splits_tensors=args.word("split-mode") == "tensor",
         device_layers=_EVERY_LAYER,
         host_experts=0,
+        projector=_projector_bytes(args, launch, config),
+        processes=_processes(args, launch),
     )
     return _with_placement(work, args, launch) if launch.hardware else work
+
+
+def _projector_bytes(args: ServerFlags, launch: Launch, config: Config | None) -> int:
+    """The size of the model's own projector, which also stands for one that the user names."""
+    is_off = False in (args.switch("mmproj-auto"), args.switch("mmproj"))
+    is_on_host = launch.hardware and args.switch("mmproj-offload") is False
+    return config.projector_bytes if config and not (is_off or is_on_host) else 0
+
+
+def _processes(args: ServerFlags, launch: Launch) -> int:
+    names = len(launch.plans[0].adapters) + 1
+    return min(names, int(args.amount("models-max", 0)) or names)
 
 
 def _with_placement(work: LlamaWorkload, args: ServerFlags, launch: Launch) -> LlamaWorkload:

@@ -20,6 +20,7 @@ from builder.plugin.server import (
     require_equal_nodes,
 )
 from builder.servers.sglang.adapters import adapter_args, adapter_warnings
+from builder.servers.sglang.formats import weight_formats
 from builder.servers.sglang.memory.settings import read_sglang
 from builder.servers.versions import server_version
 from builder.servers.wrapping import with_wrapper
@@ -126,4 +127,6 @@ SGLANG = Server(
     },
     replicas=_replicas,
     adapter_model="{model}:{adapter}",
+    weight_formats=weight_formats,
+    uses_harmony=True,
 )

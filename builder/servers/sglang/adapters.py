@@ -1,10 +1,9 @@
 """SGLang's flags for LoRA adapters. It reads their ranks and modules by itself."""
 
 from builder.plugin.server import Arguments, Serving, refuse_flags
+from builder.servers.sglang.memory.workload import SLOT_FLAGS, USUAL_SLOTS
 from builder.servers.versions import server_version
 
-SLOT_FLAGS = ("max-device-loras", "max-loras-per-batch")
-USUAL_SLOTS = 8
 _RENAMED_IN = (1, 0, 1)  # the oldest release that is known to have the first of SLOT_FLAGS
 
 

@@ -21,6 +21,7 @@ from builder.plugin.server import (
 from builder.recipe.schema import Recipe
 from builder.servers.versions import server_version
 from builder.servers.vllm.adapters import adapter_flags
+from builder.servers.vllm.formats import weight_formats
 from builder.servers.vllm.guard import KEY_VARIABLE, PROGRAM, guard
 from builder.servers.vllm.memory.settings import read_vllm
 from builder.servers.vllm.ray import EXECUTOR, on_ray
@@ -133,5 +134,7 @@ VLLM = Server(
     },
     replicas=_replicas,
     adapter_model="{adapter}",
+    weight_formats=weight_formats,
+    uses_harmony=True,
     workload=read_vllm,
 )

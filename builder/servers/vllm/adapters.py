@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from builder.common.errors import InputError
+from builder.memory.lora import RANK_FLAG
 from builder.model.adapter import PEFT_CONFIG, peft_rank
 from builder.model.config import read_config
 from builder.plan.launch import Adapter
 from builder.plugin.server import Arguments, Serving, refuse_flags
 from builder.recipe.source import parse_source
-from builder.servers.vllm.memory.lora import RANK_FLAG, RANKS, slot_rank
+from builder.servers.vllm.memory.lora import RANKS, slot_rank
 
 _MOST_SLOTS = 8  # adapters on the device at once; the others wait in host memory
 # An adapter from a store may not be here yet, so its rank is read as the container starts.

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from builder.common.units import GIB
 from builder.memory.arguments import ServerFlags, is_on, read_arguments
+from builder.memory.lora import RANK_FLAG
 from builder.memory.workload import Workload, planned_split
 from builder.model.architecture.families import with_defaults
 from builder.model.config import Config
@@ -11,7 +12,12 @@ from builder.model.shape import ModelFacts, describe
 from builder.model.sizes import Split
 from builder.plan.launch import Launch
 from builder.servers.sglang.memory.share import Share
-from builder.servers.sglang.memory.workload import LONGER_CONTEXT, SglangWorkload
+from builder.servers.sglang.memory.workload import (
+    LONGER_CONTEXT,
+    SLOT_FLAGS,
+    USUAL_SLOTS,
+    SglangWorkload,
+)
 
 _WHOLE_PROMPTS = 16384  # tokens in a batch, where it does not chunk them
 _DEFAULT_WINDOW_SHARE, _DEFAULT_STATE_SHARE = 0.8, 0.9
@@ -64,7 +70,15 @@ def read_sglang(launch: Launch, config: Config | None) -> Workload:
         state_share=args.amount("mamba-full-memory-ratio", _DEFAULT_STATE_SHARE),
         groups_head=bool(args.switch("enable-dp-lm-head")),
         offloaded=int(args.amount("cpu-offload-gb", 0) * GIB),
+        lora_slots=_lora_slots(args),
+        lora_rank=args.count(RANK_FLAG),
     )
+
+
+def _lora_slots(args: ServerFlags) -> int:
+    if args.values.keys().isdisjoint(("enable-lora", "lora-paths")):
+        return 0
+    return next(filter(None, map(args.count, SLOT_FLAGS)), USUAL_SLOTS)
 
 
 def _describe(outer: Config, args: ServerFlags) -> ModelFacts:

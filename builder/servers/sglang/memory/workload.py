@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from msgspec.structs import replace
 
+from builder.memory.lora import BAD_ADAPTER, largest_rank, rank_findings, values_per_rank
 from builder.memory.workload import RUNTIME, Estimate, Fits, NeededArg, PooledWorkload
 from builder.model.architecture.parts import Attention, RecurrentState, is_feed_forward
 from builder.model.shape import Shape
@@ -16,6 +17,8 @@ from builder.recipe.profile import Profile
 from builder.servers.sglang.memory.share import Share
 
 LONGER_CONTEXT = "SGLANG_ALLOW_OVERWRITE_LONGER_CONTEXT_LEN"
+SLOT_FLAGS = ("max-device-loras", "max-loras-per-batch")
+USUAL_SLOTS = 8
 
 _MOST_FRACTION = 0.9
 
@@ -33,6 +36,8 @@ class SglangWorkload(PooledWorkload, frozen=True, kw_only=True):
     window_share: float  # tokens in the windowed layers' pool, for each one in the other
     state_share: float  # bytes of Mamba states, for each byte of keys and values
     groups_head: bool  # each attention group has an output head of its own
+    lora_slots: int
+    lora_rank: int | None  # the user's own limit
 
     @property
     def _attention_split(self) -> Split:
@@ -48,7 +53,18 @@ class SglangWorkload(PooledWorkload, frozen=True, kw_only=True):
             part = _without_feed_forward(shape, self.groups_head)
             loaded += weight_bytes(part, self.width, self.quantization, self._attention_split)
             loaded -= super().weights(part)
-        return max(0, loaded - self.offloaded)
+        return max(0, loaded + self._lora_bytes(shape) - self.offloaded)
+
+    def _lora_bytes(self, shape: Shape) -> int:
+        """The slots for adapters. Each has the largest rank, for the modules that they change."""
+        if not (self.model and self.lora_slots):
+            return 0
+        values = values_per_rank(self.model, shape, self.split)
+        if self.adapters and all(each.values and each.rank for each in self.adapters.values()):
+            changed = sum(each.values // each.rank for each in self.adapters.values())
+            values = min(values, changed // self.split.pipeline)
+        rank = self.lora_rank or largest_rank(self.adapters)
+        return self.lora_slots * values * rank * self.width
 
     def kv_cache(self, shape: Shape, tokens: int) -> int:
         caches = stage_caches(shape, self.split.pipeline)
@@ -86,6 +102,10 @@ class SglangWorkload(PooledWorkload, frozen=True, kw_only=True):
         return self.whole_experts(shape, "ep-size", self.split.tensor)
 
     def findings(self, launch: Launch, profile: Profile) -> Iterator[Finding]:
+        yield from rank_findings(self.adapters, self.lora_rank)
+        for name in (n for n, each in self.adapters.items() if each.config.flag("use_dora")):
+            message = f"SGLang refuses the adapter '{name}': it is a DoRA"
+            yield Finding(BAD_ADAPTER, "error", message, "merge it into the model")
         groups, degree = self.share.attention_groups, launch.recipe.serve.tensor_parallel
         if not self.accepts_degree(degree):
             message = f"tensor parallel {degree} cannot be divided into {groups} attention groups"

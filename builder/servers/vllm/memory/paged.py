@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from builder.common.units import GIB, MIB
 from builder.files import format_size
+from builder.memory.lora import values_per_rank
 from builder.memory.workload import (
     Estimate,
     Fits,
@@ -28,6 +29,7 @@ from builder.servers.vllm.memory import mxfp4, releases
 from builder.servers.vllm.memory.cache import CacheSize, Paging, Pool, plan_pool
 from builder.servers.vllm.memory.cache_types import CacheType
 from builder.servers.vllm.memory.graphs import Graphs
+from builder.servers.vllm.memory.lora import LoraSlots
 from builder.servers.vllm.memory.overhead import Trial, measure
 from builder.servers.vllm.memory.vision import PIXEL_BYTES, Media
 from builder.targets import find_target
@@ -77,6 +79,7 @@ class VllmWorkload(PooledWorkload, frozen=True, kw_only=True):
     latent_cache: bool
     attention_backend: str
     swap: int  # bytes of host memory for each rank
+    lora: LoraSlots
 
     @property
     def refuses_float16(self) -> bool:
@@ -89,7 +92,11 @@ class VllmWorkload(PooledWorkload, frozen=True, kw_only=True):
         towers = self.media.tower_share(self.model, self.version, self.split.tensor)
         quantization = self._as_loaded(profile)
         loaded = weight_bytes(shape, self.width, quantization, self.split, padding, towers)
-        return max(0, loaded + shape.rotary_values * self.width - self.offloaded)
+        loaded += shape.rotary_values * self.width
+        if self.model and self.lora.count:
+            values = values_per_rank(self.model, shape, self.split) * self.lora.rank(self.adapters)
+            loaded += self.lora.count * values * self.width
+        return max(0, loaded - self.offloaded)
 
     def _as_loaded(self, profile: Profile) -> Quantization | None:
         """The quantisation on the card. Without FP8, Marlin copies a block's scale to each row."""
@@ -314,6 +321,7 @@ class VllmWorkload(PooledWorkload, frozen=True, kw_only=True):
 
     def findings(self, launch: Launch, profile: Profile) -> Iterator[Finding]:
         shape = self.model and self.model.shape
+        yield from self.lora.findings(self.adapters, self.version)
         for needed in self._backend_for_mla():
             yield Finding("bad-argument", "warn", needed.reason, self.setting(needed.name, "false"))
         if not (shape and self.can_size and (blocks := self._state_blocks(shape, profile))):

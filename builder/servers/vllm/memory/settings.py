@@ -15,6 +15,7 @@ from builder.servers.vllm.memory.cache import BLOCKS_FLAG, CacheSize
 from builder.servers.vllm.memory.cache_types import read_cache_type
 from builder.servers.vllm.memory.compiled import CompiledWorkload
 from builder.servers.vllm.memory.graphs import read_graphs
+from builder.servers.vllm.memory.lora import read_slots
 from builder.servers.vllm.memory.paged import VllmWorkload
 from builder.servers.vllm.memory.vision import read_media
 from builder.targets import find_target
@@ -99,6 +100,7 @@ def read_settings(
         attention_backend=args.word("attention-backend"),
         offloaded=int(args.amount("cpu-offload-gb", 0) * GIB),
         swap=int(args.amount("swap-space", _DEFAULT_SWAP_GIB) * GIB) if has_swap else 0,
+        lora=read_slots(args),
     )
 
 
