@@ -37,6 +37,10 @@ _RUNS = tuple(
 )
 
 
+class GarbageAnswer(WorkError):
+    """A server generates, but nothing that a working model would."""
+
+
 def repeated_in(text: str) -> str | None:
     """The character or special token that `text` is stuck on, if it is."""
     end = text.strip()[-_JUDGED:]
@@ -65,9 +69,10 @@ def require_sense(transport: Transport, model: str) -> None:
         return
     if _symptom(second) == symptom:
         shown = "nothing but blank or special tokens" if symptom == _BLANK else repr(second.text())
-        raise WorkError(
-            f"the server is up but generates garbage: it answered two questions with {shown:.80}",
-            fix=f"{GARBAGE_FIX}; for made-up weights, add --skip-check garbage",
+        raise GarbageAnswer(
+            "the server is up but generates garbage: "
+            f"{model} answered two questions with {shown:.80}",
+            fix=GARBAGE_FIX,
         )
 
 

@@ -7,14 +7,13 @@ Prints the status on a line, then the reply as it arrives.
 import http.client
 import os
 import sys
-from urllib.parse import urlsplit
 
 if __name__ == "__main__":
     url, key_variable, body = sys.argv[1:]
     headers = {"Content-Type": "application/json"}
     if os.environ.get(key_variable):
         headers["Authorization"] = "Bearer " + os.environ[key_variable]
-    address = urlsplit(url).netloc
+    _, _, address, route = url.split("/", 3)
     connection = http.client.HTTPConnection(address, timeout=600)
     if url.startswith("https:"):
         import ssl  # a small Python may lack it
@@ -23,7 +22,7 @@ if __name__ == "__main__":
         context = ssl.create_default_context()
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
         connection = http.client.HTTPSConnection(address, timeout=600, context=context)
-    connection.request("POST" if body else "GET", urlsplit(url).path, body or None, headers)
+    connection.request("POST" if body else "GET", "/" + route, body or None, headers)
     response = connection.getresponse()
     print(response.status, flush=True)
     for line in response:

@@ -27,7 +27,7 @@ class Milestone(Struct, frozen=True):
 class Reading(Struct, frozen=True):
     """A route, and a regular expression for what imgkit reads in its reply."""
 
-    path: str
+    path: str  # in which {model} stands for the served name
     pattern: str = ""
 
 

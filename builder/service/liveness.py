@@ -1,20 +1,18 @@
 """Whether a server answers now. One that is slow to answer is busy if it shows that it works."""
 
-import re
 import threading
 import time
 from contextlib import suppress
 
 from msgspec import Struct
 
-from builder.client import Refused, Transport, get_text
+from builder.client import Refused
 from builder.common.errors import ImgkitError
 from builder.engine import containers
 from builder.plan.launch import Endpoint
-from builder.servers.runtime import Reading
 from builder.service.instances import Instance
 from builder.service.reaching import RunningServer
-from builder.service.readiness import ReadinessProbe, facts_of
+from builder.service.readiness import ReadinessProbe
 from builder.service.sharing import cards_of
 
 _SECONDS_FOR_AN_ANSWER = 5
@@ -47,7 +45,7 @@ def _outcome(probe: ReadinessProbe) -> Liveness:
 
 
 def _look_for_work(server: RunningServer, instance: Instance, probe: ReadinessProbe) -> Liveness:
-    signs, used = _Signs(server.transport, instance), _processor_seconds(instance)
+    signs, used = _Signs(server), _processor_seconds(instance)
     deadline = time.monotonic() + _SECONDS_FOR_A_SIGN
     try:
         while time.monotonic() < deadline:
@@ -83,17 +81,20 @@ def _processor_seconds(instance: Instance) -> float:
 class _Signs:
     """Reads a server's heartbeat and counters in a thread, since a hung server never replies."""
 
-    def __init__(self, transport: Transport, instance: Instance) -> None:
-        self._transport, self._facts = transport, facts_of(instance)
+    def __init__(self, server: RunningServer) -> None:
+        self._server = server
         self.seen, self.cancelled = threading.Event(), threading.Event()
         self.could_show = True  # until the server turns out to have neither
         threading.Thread(target=self._keep_reading, daemon=True).start()
 
     def _keep_reading(self) -> None:
-        before = None
+        server, before = self._server, None
         while True:
             with suppress(ImgkitError):
-                beat, counts = self._read(self._facts.heartbeat), self._read(self._facts.counters)
+                beat, counts = (
+                    server.read(server.facts.heartbeat),
+                    server.read(server.facts.counters),
+                )
                 self.could_show = beat is not None or bool(counts)
                 if beat or (before and counts and counts != before):
                     self.seen.set()
@@ -101,9 +102,3 @@ class _Signs:
                 before = counts
             if self.cancelled.wait(_SECONDS_BETWEEN_READINGS):
                 return
-
-    def _read(self, reading: Reading | None) -> list[str] | None:
-        """What a route shows. None if the server has no such route."""
-        if reading is None or (text := get_text(self._transport, reading.path)) is None:
-            return None
-        return re.findall(reading.pattern, text)

@@ -1,14 +1,15 @@
 """Sending requests to a running server: directly, or from inside its container."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
-from builder.client import Silent, Transport, Unreachable, http_transport
+from builder.client import Silent, Transport, Unreachable, get_text, http_transport
 from builder.client.tls import fingerprint_at, fingerprint_in
 from builder.common.errors import WorkError
 from builder.engine import containers
@@ -22,8 +23,10 @@ from builder.plan.launch import (
     is_wildcard,
 )
 from builder.recipe.project import inside_file
+from builder.servers.recognition import recognise_server
+from builder.servers.runtime import Reading, RuntimeFacts, runtime_facts
 from builder.service.instances import Instance, running_instance
-from builder.service.record import recorded_plan
+from builder.service.record import recorded_adapters, recorded_plan
 from builder.workspace import Workspace
 
 _KEY = "IMGKIT_REQUEST_KEY"
@@ -62,6 +65,8 @@ class RunningServer:
         self._instance, self._is_direct = instance, direct
         self.url = url  # becomes https if the server turns out to speak TLS
         self.model = instance.container.labels.get(MODEL_LABEL)
+        self.adapters = tuple(recorded_adapters(instance.container).values())
+        self.facts = facts_of(instance)
         self.api_key = api_key
         self.fingerprint: str | None = None
         self.transport = self.with_key(api_key)
@@ -73,6 +78,21 @@ class RunningServer:
     def with_key(self, api_key: str | None) -> Transport:
         """A transport that sends another key, or none."""
         return partial(self._send, api_key)
+
+    def read(self, reading: Reading | None) -> list[str] | None:
+        """What a route shows. None if the server has no such route."""
+        if reading is None:
+            return None
+        path = reading.path.replace("{model}", quote(self.model or "", safe=""))
+        text = get_text(self.transport, path)
+        return None if text is None else re.findall(reading.pattern, text)
+
+    def context(self) -> int | None:
+        """The longest request in tokens, if the server says."""
+        with suppress(WorkError):
+            if found := self.read(self.facts.context):
+                return int(found[0]) or None
+        return None
 
     def settle(self) -> None:
         """Bring `url` and `fingerprint` up to date, for a caller that has a client of its own."""
@@ -146,6 +166,12 @@ def server_of(
         raise WorkError(f"'{instance.name}' serves no port here", fix="give it a 'serve.port'")
     is_direct = MODEL_LABEL not in instance.container.labels or is_reachable(workspace, instance)
     return RunningServer(instance, instance.url, api_key or instance.api_key, direct=is_direct)
+
+
+def facts_of(instance: Instance) -> RuntimeFacts:
+    """How the container's server shows what it does, whoever wrote its command."""
+    container = instance.container
+    return runtime_facts(recognise_server(container.image, None, container.command).server)
 
 
 def is_reachable(workspace: Workspace, instance: Instance) -> bool:

@@ -1,6 +1,5 @@
 """Probing a server until it is ready: until it generates a token, as `/health` can be wrong."""
 
-import re
 import socket
 import threading
 from contextlib import suppress
@@ -15,15 +14,12 @@ from builder.client import (
     Silent,
     Unreachable,
     first_answer,
-    get_text,
     require_healthy,
 )
 from builder.client.garbage import require_sense
 from builder.common.errors import WorkError
 from builder.plan.launch import LOOPBACK, MODEL_LABEL, Endpoint
 from builder.recipe.schema import Serve
-from builder.servers.recognition import recognise_server
-from builder.servers.runtime import RuntimeFacts, runtime_facts
 from builder.service.instances import Instance
 from builder.service.reaching import RunningServer
 from builder.service.record import recorded_plan
@@ -44,25 +40,10 @@ def endpoint_of(instance: Instance) -> Endpoint | None:
     return Endpoint(0, LOOPBACK, 0, False, model and "/v1/models", model, model and key, timeout)
 
 
-def facts_of(instance: Instance) -> RuntimeFacts:
-    """How the container's server shows what it does, whoever wrote its command."""
-    container = instance.container
-    return runtime_facts(recognise_server(container.image, None, container.command).server)
-
-
-def stated_context(server: RunningServer, facts: RuntimeFacts) -> int | None:
-    """The longest request in tokens, if the server says."""
-    with suppress(WorkError):
-        text = get_text(server.transport, facts.context.path) or ""
-        if found := re.search(facts.context.pattern, text):
-            return int(found[1]) or None
-    return None
-
-
 class ReadinessProbe:
     """Asks again and again, in a thread of its own, until the server answers or refuses.
 
-    With `once`, the first problem is its `failure`. With `refuses_garbage`, it reads the answer.
+    With `once`, it asks no adapter, and the first problem is its `failure`.
     """
 
     def __init__(
@@ -128,10 +109,16 @@ class ReadinessProbe:
         self.is_healthy = False
         self._require_listening()
         self.is_healthy, self.is_unanswered, self.health_status = True, False, None
-        if self.model:
-            self.path = first_answer(self._server.transport, self.model)
-            if self._refuses_garbage and self.path not in SCORING_PATHS:
-                require_sense(self._server.transport, self.model)
+        if not self.model:
+            return
+        transport = self._server.transport
+        self.path = first_answer(transport, self.model)
+        adapters = () if self._once else self._server.adapters
+        for adapter in adapters:
+            first_answer(transport, adapter)
+        if self._refuses_garbage and self.path not in SCORING_PATHS:
+            for model in (self.model, *adapters):
+                require_sense(transport, model)
 
     def _model_answers(self) -> bool:
         """Whether the model answers while the health path is still missing.

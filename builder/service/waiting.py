@@ -7,6 +7,7 @@ from functools import partial
 
 from msgspec import Struct
 
+from builder.client.garbage import GarbageAnswer
 from builder.common.errors import WorkError
 from builder.common.reporting import Reporter
 from builder.engine import containers
@@ -14,8 +15,8 @@ from builder.plan.launch import Endpoint
 from builder.service.instances import Instance
 from builder.service.observations import listening_ports, no_health_path, on_loopback
 from builder.service.phases import PhaseTimer
-from builder.service.reaching import is_reachable, server_of
-from builder.service.readiness import NO_SUCH_PATH, ReadinessProbe, facts_of, stated_context
+from builder.service.reaching import facts_of, is_reachable, server_of
+from builder.service.readiness import NO_SUCH_PATH, ReadinessProbe
 from builder.service.supervisor import OnLine, Supervisor
 from builder.workspace import Workspace
 
@@ -34,6 +35,7 @@ class Ready(Struct, frozen=True):
     seconds: float
     context: int | None = None  # the longest request in tokens, if the server says
     phases: dict[str, float] = {}  # the seconds of each, for a start whose log imgkit followed
+    adapters: tuple[str, ...] = ()  # each as a request's `model` names it
 
 
 def can_be_asked(workspace: Workspace, head: Instance, endpoint: Endpoint | None) -> bool:
@@ -119,8 +121,7 @@ def wait_until_ready(
     those that `supervisor` started, and leaves any others.
     """
     head, started = instances[0], time.monotonic()
-    facts = facts_of(head)
-    timer = PhaseTimer(facts)
+    timer = PhaseTimer(facts_of(head))
 
     def take(line: str, is_stderr: bool) -> None:
         if on_line:
@@ -159,6 +160,9 @@ def wait_until_ready(
         was_answered = probe.done.is_set()
     finally:
         probe.cancel()
+    if isinstance(probe.failure, GarbageAnswer):
+        reporter.note("If the weights are made up on purpose, add --skip-check garbage")
+        raise supervisor.failure(probe.failure, seen=f"imgkit: {probe.failure.message}")
     if isinstance(probe.failure, WorkError):
         raise supervisor.failure(probe.failure, seen=lookout.fault())
     if probe.failure:
@@ -172,8 +176,10 @@ def wait_until_ready(
         raise supervisor.failure(error, stalled=True, seen=lookout.fault())
     key_variable = endpoint.api_key_variable if server.api_key else None
     seconds, phases = time.monotonic() - started, timer.finish() if supervisor.instances else {}
-    context = stated_context(server, facts) if probe.model else None
-    return Ready(server.url, probe.path, probe.model, key_variable, seconds, context, phases)
+    context = server.context() if probe.model else None
+    return Ready(
+        server.url, probe.path, probe.model, key_variable, seconds, context, phases, server.adapters
+    )
 
 
 def _require_alive(instances: Sequence[Instance], *, is_job: bool) -> None:

@@ -29,7 +29,7 @@ def set_mood(imgkit, **mood):
 def test_garbage_is_not_ready_unless_the_user_expects_it(imgkit, name):
     set_mood(imgkit, chat="!")
     error = imgkit("run", name, "-d", code=1).stderr
-    assert "generates garbage: it answered two questions with '!!!!!!!!!!!!'" in error
+    assert "generates garbage: model answered two questions with '!!!!!!!!!!!!'" in error
     assert "bfloat16" in error
     assert "  | a line of the log" in error
     assert "ready:" not in error

@@ -8,9 +8,10 @@ milestones:
   - {line: '(main|load_model): loading model', begins: loading weights}
   - {line: 'warming up the model|initializing slots', begins: warm-up}
   - {line: ': model loaded', begins: first token}
-context: {path: /props, pattern: '"n_ctx": ?(\d+)'}  # one slot's
+# As a router, it needs the model's name on each of these routes.
+context: {path: '/props?model={model}', pattern: '"n_ctx": ?(\d+)'}  # one slot's
 # The loop that decodes answers this between two batches.
-heartbeat: {path: /slots, pattern: '"is_processing": ?true'}
+heartbeat: {path: '/slots?model={model}', pattern: '"is_processing": ?true'}
 counters:
-  path: /metrics
+  path: '/metrics?model={model}'
   pattern: '(?m)^llamacpp:n_decode_total\b.*'
