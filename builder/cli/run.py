@@ -50,7 +50,11 @@ Examples:
 )
 @launch_options
 @click.option(
-    "--skip-check", "skip", multiple=True, metavar="KIND", help="Waive a rule of `check`."
+    "--skip-check",
+    "skip",
+    multiple=True,
+    metavar="KIND",
+    help="Waive a rule of `check`, or the refusal of `garbage` answers.",
 )
 @skip_probe_option("With --replace, keep a server that fails this probe of `test`, or all.")
 @force_option
@@ -115,7 +119,7 @@ def run(
         on_replan=show_replan,
         on_ready=lambda ready: _show_ready(launch.name, ready, detach),
         on_line=lambda line, is_stderr: say(line) if is_stderr else emit(line),
-        on_server_line=console.glimpse if detach else None,
+        on_server_line=console.glimpse if detach else lambda line: say(f"  {line}"),
     )
     try:
         run_launch(
@@ -153,6 +157,8 @@ def _show_ready(name: str, ready: "Ready", detach: bool) -> None:
     say(f"{name} answered after {ready.seconds:.0f} s, at {ready.url}", "ready:", "green")
     if ready.context:
         say(f"{ready.context:,} tokens, as the server reports", "context:")
+    if ready.adapters:
+        say(", ".join(ready.adapters), "adapters:")
     if ready.phases:
         times = (f"{phase} {seconds:.1f} s" for phase, seconds in ready.phases.items())
         say(", ".join(times), "time:")

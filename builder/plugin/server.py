@@ -84,7 +84,7 @@ class Program(Struct, frozen=True, kw_only=True):
 class Server(Struct, frozen=True, kw_only=True):
     """A serving program. With an `api_key_variable` it speaks OpenAI's API and needs a model."""
 
-    folder: Path  # may hold signatures.yaml, flags.json and models.yaml
+    folder: Path  # may hold signatures.yaml, flags.json, models.yaml and runtime.yaml
     start: Callable[[Serving], Start]
     port: int | None = None
     health: str | None = None

@@ -24,7 +24,7 @@ class Milestone(Struct, frozen=True):
     ends: str | None = None  # the phase before it, where the server may not log its beginning
 
 
-class Reading(Struct, frozen=True):
+class RouteQuery(Struct, frozen=True):
     """A route, and a regular expression for what imgkit reads in its reply."""
 
     path: str  # in which {model} stands for the served name
@@ -36,9 +36,9 @@ class RuntimeFacts(Struct, frozen=True):
     tls: TlsSettings = TlsSettings()
     first_phase: str = "start"
     milestones: tuple[Milestone, ...] = ()
-    context: Reading = Reading("/v1/models", r'"max_model_len": ?(\d+)')
-    heartbeat: Reading | None = None  # it answers only while the server's loop turns
-    counters: Reading | None = None  # what it matches changes only as the server works
+    context: RouteQuery = RouteQuery("/v1/models", r'"max_model_len": ?(\d+)')
+    heartbeat: RouteQuery | None = None  # it answers only while the server's loop turns
+    counters: RouteQuery | None = None  # what it matches changes only as the server works
 
 
 def runtime_facts(server: Server) -> RuntimeFacts:

@@ -16,7 +16,7 @@ from builder.engine import containers
 from builder.plan.launch import Endpoint
 from builder.recipe.models import is_model
 from builder.service.instances import Instance, find_instances, how_it_ended, last_log
-from builder.service.reaching import is_reachable, server_of
+from builder.service.reaching import UnknownCertificate, is_reachable, server_of
 from builder.service.readiness import NO_SUCH_PATH, endpoint_of
 from builder.workspace import Workspace
 
@@ -76,6 +76,8 @@ def _observed(workspace: Workspace, head: Instance) -> Iterator[str]:
         return
     try:
         require_healthy(server_of(workspace, head).transport, endpoint.health or "/")
+    except UnknownCertificate:  # nothing was asked, so nothing was seen
+        return
     except Refused as error:
         if endpoint.health and error.status in NO_SUCH_PATH:
             yield no_health_path(endpoint.health, error.status)

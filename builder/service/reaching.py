@@ -24,7 +24,7 @@ from builder.plan.launch import (
 )
 from builder.recipe.project import inside_file
 from builder.servers.recognition import recognise_server
-from builder.servers.runtime import Reading, RuntimeFacts, runtime_facts
+from builder.servers.runtime import RouteQuery, RuntimeFacts, runtime_facts
 from builder.service.instances import Instance, running_instance
 from builder.service.record import recorded_adapters, recorded_plan
 from builder.workspace import Workspace
@@ -79,13 +79,13 @@ class RunningServer:
         """A transport that sends another key, or none."""
         return partial(self._send, api_key)
 
-    def read(self, reading: Reading | None) -> list[str] | None:
+    def read(self, query: RouteQuery | None) -> list[str] | None:
         """What a route shows. None if the server has no such route."""
-        if reading is None:
+        if query is None:
             return None
-        path = reading.path.replace("{model}", quote(self.model or "", safe=""))
+        path = query.path.replace("{model}", quote(self.model or "", safe=""))
         text = get_text(self.transport, path)
-        return None if text is None else re.findall(reading.pattern, text)
+        return None if text is None else re.findall(query.pattern, text)
 
     def context(self) -> int | None:
         """The longest request in tokens, if the server says."""

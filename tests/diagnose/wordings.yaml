@@ -868,6 +868,8 @@ garbage-output:
       log: "ValueError: The model type 'glm4' does not support float16. Reason: Numerical instability."
     - source: CPython 3.11, json/encoder.py
       log: "ValueError: Out of range float values are not JSON compliant"
+    - source: imgkit
+      log: "imgkit: the server is up but generates garbage: m answered two questions with '........'"
   near_misses:
     - '{"message":{"content":"Happy birthday!!!!"}}'
     - "print_info: PAD token        = 0 '<pad>'"

@@ -37,6 +37,14 @@ def test_garbage_is_not_ready_unless_the_user_expects_it(imgkit, name):
     imgkit("run", name, "-d", "--skip-check=garbage")
 
 
+def test_a_swap_to_garbage_goes_back(imgkit, name):
+    imgkit("run", name, "-d")
+    set_mood(imgkit, chat="<pad>")
+    error = imgkit("run", name, "--replace", "--", "--dtype=half", code=1).stderr
+    assert f"The old {name} is running again" in error
+    assert "generates garbage" in error
+
+
 def test_a_detached_start_shows_its_phases_and_context_and_not_its_log(imgkit, name):
     shown = imgkit("run", name, "-d").stderr
     assert "a line of the log" not in shown

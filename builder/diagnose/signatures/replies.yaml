@@ -75,6 +75,7 @@ signatures:
         source: torch 2.13.0, libtorch_cpu.so
       - text: Out of range float values are not JSON compliant
         source: CPython 3.11, json/encoder.py
+      - {text: is up but generates garbage, source: "imgkit, builder/client/garbage.py"}
       - text: NaN happened
         source: sglang 1.0.1, srt/managers/req.py
     cause: >-

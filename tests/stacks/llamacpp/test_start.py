@@ -75,4 +75,9 @@ def test_weights_that_make_every_logit_nan_are_not_ready(imgkit):
     broken = smollm2_gguf().read_bytes().replace(norm, not_numbers)
     model = imgkit.write(f"{imgkit.unique}.gguf", broken)
     flags = ("--detach", f"--base={llamacpp_stand_in()}", f"--port={free_port()}")
-    assert "generates garbage" in imgkit("run", model, *flags, code=1).stderr
+    error = imgkit("run", model, *flags, code=1).stderr
+    assert "generates garbage" in error
+    assert "flash-attn" in error
+    assert [each["kind"] for each in imgkit("diagnose", model, "--json", code=None).json()] == [
+        "garbage-output"
+    ]

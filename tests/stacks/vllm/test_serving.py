@@ -1,6 +1,7 @@
 """`imgkit run hf://MODEL`, with no recipe, on the current vLLM."""
 
 import json
+import re
 
 import pytest
 import requests
@@ -23,6 +24,8 @@ def test_a_model_from_the_hub_answers(imgkit):
     try:
         started = imgkit.process("run", MODEL, "--detach", "--base", image, "--port", port)
         assert " serve /models/" in started.stdout
+        assert "context: 8,192 tokens" in started.stderr
+        assert re.search("imports .*loading weights .*warm-up .*first token", started.stderr)
         assert "Paris" in imgkit.process("chat", MODEL, FRANCE[0]["content"]).stdout
 
         load = ("--requests=4", "--concurrency=2", "--input-tokens=8", "--output-tokens=2")
