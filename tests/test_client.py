@@ -5,7 +5,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from builder import client
+from builder.client.tls import fingerprint_in
 from builder.common.errors import InputError
+from tests.support.servers import private_certificate, serving
 
 
 @pytest.mark.parametrize(
@@ -84,3 +86,31 @@ def test_chat_sends_a_command_servers_key(imgkit, vllm_recipe):
     assert "你好" in imgkit("chat", vllm_recipe, "Hello").stdout
     wrong = imgkit("chat", vllm_recipe, "Hi", "--api-key-env", "K", env={"K": "other"}, code=1)
     assert "401" in wrong.stderr
+
+
+def test_a_server_that_ranks_is_not_judged_by_its_embeddings():
+    replies = {
+        "/v1/embeddings": {"data": [{"embedding": [0, 0]}]},
+        "/v1/rerank": {"results": [{"relevance_score": 0.3}]},
+    }
+
+    def send(path, body):
+        return (200, iter([json.dumps(replies[path])])) if path in replies else (501, iter([]))
+
+    assert client.first_answer(send, "model") == "/v1/rerank"
+    del replies["/v1/rerank"]
+    with pytest.raises(client.Refused, match="all zeros"):
+        client.first_answer(send, "model")
+
+
+def test_tls_trusts_an_authority_or_one_fingerprint_and_nothing_else(tmp_path, monkeypatch):
+    own, other = (private_certificate(tmp_path / name) for name in ("own", "other"))
+    with serving(tmp_path, certificate=own) as server:
+        for fingerprint in (None, fingerprint_in(other.read_text())):
+            with pytest.raises(client.Unreachable, match="over TLS"):
+                client.require_healthy(client.http_transport(server.url, "key", fingerprint), "/")
+        assert server.paths == []
+        pinned = client.http_transport(server.url, "key", fingerprint_in(own.read_text()))
+        client.require_healthy(pinned, "/")
+        monkeypatch.setenv("SSL_CERT_FILE", str(own))
+        client.require_healthy(client.http_transport(server.url, "key"), "/")

@@ -149,14 +149,19 @@ def first_answer(transport: Transport, model: str) -> str:
     try:
         return first_token(transport, model)
     except Refused as refusal:
+        empty = None  # a server that ranks may also embed, as zeros
         for path in () if refusal.status in (*BUSY, 200, 401, 403) else SCORING_PATHS:
             status, lines = transport(path, {"model": model, **QUESTIONS[path]})
             text = "\n".join(lines)
+            if status in BUSY:
+                raise Refused(path, status, text) from refusal
             if status != 200:
                 continue
             if _parsed(path, text).has_scores():
                 return path
-            raise Refused(path, status, "the reply is empty or all zeros") from refusal
+            empty = empty or Refused(path, status, "the reply is empty or all zeros")
+        if empty:
+            raise empty from refusal
         raise
 
 

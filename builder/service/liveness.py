@@ -59,7 +59,7 @@ def _look_for_work(server: RunningServer, instance: Instance, probe: ReadinessPr
     finally:
         signs.cancelled.set()
     # On a CPU, one batch of a long prompt can outlast the wait. With cards, a stuck server spins.
-    if _processor_seconds(instance) - used > _WORKING_CORES * _SECONDS_FOR_A_SIGN:
+    if used and _processor_seconds(instance) - used > _WORKING_CORES * _SECONDS_FOR_A_SIGN:
         return _BUSY
     waited = _SECONDS_FOR_AN_ANSWER + _SECONDS_FOR_A_SIGN
     if not probe.is_healthy:
@@ -71,7 +71,7 @@ def _look_for_work(server: RunningServer, instance: Instance, probe: ReadinessPr
 
 
 def _processor_seconds(instance: Instance) -> float:
-    """The processor time of a container that has no card. For any other, it stays 0."""
+    """The processor time of a container that has no card. Otherwise, or if unknown, 0."""
     with suppress(ImgkitError):
         if not cards_of(instance.container):
             return containers.processor_seconds(instance.engine, instance.container.id)
@@ -91,10 +91,8 @@ class _Signs:
         server, before = self._server, None
         while True:
             with suppress(ImgkitError):
-                beat, counts = (
-                    server.read(server.facts.heartbeat),
-                    server.read(server.facts.counters),
-                )
+                beat = server.read(server.facts.heartbeat)
+                counts = server.read(server.facts.counters)
                 self.could_show = beat is not None or bool(counts)
                 if beat or (before and counts and counts != before):
                     self.seen.set()

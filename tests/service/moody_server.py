@@ -58,5 +58,7 @@ if __name__ == "__main__":
     if CERTIFICATE.exists():
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(CERTIFICATE)
+        if "--ssl-cert-reqs" in sys.argv:
+            context.verify_mode = ssl.CERT_REQUIRED
         server.socket = context.wrap_socket(server.socket, server_side=True)
     server.serve_forever()

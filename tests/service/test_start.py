@@ -91,3 +91,10 @@ def test_a_certificate_that_the_container_does_not_hold_gets_no_request(imgkit, 
     monkeypatch.setattr(reaching, "_fingerprint_inside", lambda instance: "0" * 64)
     for command in (("chat", name, "Hi"), ("bench", name)):
         assert "cannot confirm inside" in imgkit(*command, code=1).stderr
+
+
+def test_a_server_that_wants_a_clients_certificate_is_ready_once_it_listens(imgkit, name):
+    private_certificate(imgkit.folder / "code/tls.pem")
+    assert "at https://" in imgkit("run", name, "-d", TLS, "--", "--ssl-cert-reqs", "2").stderr
+    assert status(imgkit, name)["answers"] is True
+    assert "does not answer" in imgkit("chat", name, "Hi", code=1).stderr

@@ -39,6 +39,10 @@ def test_tls_for_another_name_then_a_long_queue_then_a_freeze(imgkit, monkeypatc
     assert "system_info" not in shown
     assert "Paris" in imgkit("chat", name, *QUESTION).stdout
     assert imgkit("diagnose", name, "--json").json() == []
+    probes = {
+        each["name"]: each["level"] for each in imgkit("test", name, "--json").json()["probes"]
+    }
+    assert probes["chat"] == probes["key"] == "ok"
     load = ("--requests=2", "--input-tokens=8", "--output-tokens=2")
     assert imgkit("bench", name, *load, "--json").json()["runs"][0]["failed"] == 0
     assert "certificate" in imgkit("bench", f"https://127.0.0.1:{port}", *load, code=1).stderr
@@ -78,6 +82,5 @@ def test_weights_that_make_every_logit_nan_are_not_ready(imgkit):
     error = imgkit("run", model, *flags, code=1).stderr
     assert "generates garbage" in error
     assert "flash-attn" in error
-    assert [each["kind"] for each in imgkit("diagnose", model, "--json", code=None).json()] == [
-        "garbage-output"
-    ]
+    (found,) = imgkit("diagnose", model, "--json", code=None).json()
+    assert found["kind"] == "garbage-output"
