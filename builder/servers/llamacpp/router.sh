@@ -21,6 +21,10 @@ for word; do
     esac;
 done >"$d/shared";
 { printf '[*]\nload-on-startup = %s\n' "$0"; cat "$d/shared" "$d/names"; } >"$d/models.ini";
+# Its processes would inherit these, and it talks plain HTTP to them.
+[ -z "$LLAMA_ARG_SSL_CERT_FILE" ] || set -- "$@" --ssl-cert-file "$LLAMA_ARG_SSL_CERT_FILE";
+[ -z "$LLAMA_ARG_SSL_KEY_FILE" ] || set -- "$@" --ssl-key-file "$LLAMA_ARG_SSL_KEY_FILE";
+unset LLAMA_ARG_SSL_CERT_FILE LLAMA_ARG_SSL_KEY_FILE;
 "$@" --models-preset "$d/models.ini" >"$d/log" 2>&1 &
 trap 'kill $!' TERM INT;
 # A router outlives a model that fails to load, and leaves that model's requests waiting.

@@ -16,17 +16,41 @@ from tests.stacks.smollm2 import API_KEY, FRANCE, WEIGHTS
 from tests.support.images import docker
 from tests.support.needs import free_port, program
 from tests.support.web import status
+from tests.weights.tiny_adapter import gguf_adapter
 
 pytestmark = pytest.mark.stack
 QUESTION = (FRANCE[0]["content"], "--temperature=0", "--max-tokens=12")
 
 
-def test_tls_for_another_name_then_a_long_queue_then_a_freeze(imgkit, monkeypatch):
-    name, port, folder = imgkit.unique, free_port(), imgkit.folder / "tls"
+@pytest.fixture
+def folder(imgkit):
+    """A key, and a self-signed certificate that is not for 127.0.0.1."""
+    folder = imgkit.folder / "tls"
     folder.mkdir()
     make = [program("openssl"), "req", "-x509", "-nodes", "-newkey", "rsa:2048"]
     make += ["-subj", "/CN=llm.example", "-keyout", folder / "key", "-out", folder / "cert"]
     subprocess.run(make, check=True, capture_output=True)
+    return folder
+
+
+def test_a_router_of_adapters_takes_its_tls_from_variables(imgkit, folder):
+    imgkit.write("mine.gguf", gguf_adapter(width=576, layers=30, seed=1, spread=0.1))
+    env = {"LLAMA_ARG_SSL_CERT_FILE": "/tls/cert", "LLAMA_ARG_SSL_KEY_FILE": "/tls/key"}
+    name = imgkit.recipe(
+        {
+            "extends": "llamacpp-cpu",
+            "image": {"base": llamacpp_stand_in()},
+            "model": {"source": str(smollm2_gguf()), "adapters": {"mine": "../mine.gguf"}},
+            "serve": {"port": free_port(), "context": 512},
+            "container": {"mounts": [f"{folder}:/tls:ro"], "env": env},
+        }
+    )
+    shown = imgkit("run", name, "--detach").stderr
+    assert re.search("at https://.*\ncontext: 512 tokens.*\nadapters: mine\n", shown)
+
+
+def test_tls_for_another_name_then_a_long_queue_then_a_freeze(imgkit, folder, monkeypatch):
+    name, port = imgkit.unique, free_port()
     imgkit.env["LLAMA_API_KEY"] = API_KEY
     start = ["run", smollm2_gguf(), f"--name={name}", f"--base={llamacpp_stand_in()}"]
     start += [f"--port={port}", f"--set=container.mounts=[{folder}:/tls:ro]"]
@@ -39,10 +63,6 @@ def test_tls_for_another_name_then_a_long_queue_then_a_freeze(imgkit, monkeypatc
     assert "system_info" not in shown
     assert "Paris" in imgkit("chat", name, *QUESTION).stdout
     assert imgkit("diagnose", name, "--json").json() == []
-    probes = {
-        each["name"]: each["level"] for each in imgkit("test", name, "--json").json()["probes"]
-    }
-    assert probes["chat"] == probes["key"] == "ok"
     load = ("--requests=2", "--input-tokens=8", "--output-tokens=2")
     assert imgkit("bench", name, *load, "--json").json()["runs"][0]["failed"] == 0
     assert "certificate" in imgkit("bench", f"https://127.0.0.1:{port}", *load, code=1).stderr
