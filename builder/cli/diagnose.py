@@ -49,8 +49,13 @@ def diagnose(workspace: Workspace, source: str, stalled: bool, as_json: bool) ->
         say(f"  line {root.line_number}: {root.line}")
         say("A file in signatures/ can teach it to imgkit.")
     elif suspect := reading.suspect:
-        say("No known fault is in this log. This looks like an error, which imgkit does not know:")
-        say(f"  line {suspect.line_number}: {suspect.line}")
+        if suspect.was_survived:
+            say("No known fault is in this log. The server became ready in spite of this:")
+        else:
+            say(
+                "No known fault is in this log. This looks like an error that imgkit does not know:"
+            )
+        say(f"  line {suspect.error.line_number}: {suspect.error.line}")
     elif not (reading.found or as_json):
         say("No known fault is in this log, and no error. If the start hangs, add --stalled.")
 

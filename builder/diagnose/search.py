@@ -13,7 +13,7 @@ from builder.diagnose.caught import is_caught
 from builder.diagnose.figures import Setup
 from builder.diagnose.logs import blocks_of_lines
 from builder.diagnose.stage import LogStage
-from builder.diagnose.suspects import WORDS, Suspects
+from builder.diagnose.suspects import WORDS, Suspect, Suspects
 from builder.diagnose.unknown import ErrorLine, RootError
 from builder.diagnose.window import Window, windows
 
@@ -26,7 +26,7 @@ class Reading(Struct, frozen=True):
 
     found: list[Diagnosis]
     unknown: ErrorLine | None
-    suspect: ErrorLine | None = None  # with neither of those: a line that looks like an error
+    suspect: Suspect | None = None  # with neither of those: a line that looks like an error
 
 
 def diagnose(

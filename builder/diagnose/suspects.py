@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from msgspec import Struct
+
 from builder.diagnose.catalog import Catalog
 from builder.diagnose.unknown import HARMLESS, LINES_WEIGHED, ErrorLine
 from builder.diagnose.unknown import WORDS as ERROR_WORDS
@@ -43,6 +45,11 @@ _FORMS = (_BODY, _LOGGED, _STATUS, _WORD)  # the most telling first
 _BODY_LINES = 6  # of JSON that is indented
 
 
+class Suspect(Struct, frozen=True):
+    error: ErrorLine
+    was_survived: bool  # the server became ready after it
+
+
 class Suspects:
     """Finds the most telling such line since the server became ready, or else before."""
 
@@ -71,10 +78,10 @@ class Suspects:
                 line = " ".join([line, *window.lines_after(line_end, _BODY_LINES)])
             self._since_ready[form] = ErrorLine(line, window.line_number(position))
 
-    def likeliest(self) -> ErrorLine | None:
+    def likeliest(self) -> Suspect | None:
         lines = (self._since_ready[form] for form in _FORMS if form in self._since_ready)
         found = next(lines, self._survived)
-        return found and found.shown()
+        return Suspect(found.shown(), not self._since_ready) if found else None
 
 
 def _candidates(window: Window, start: int, end: int) -> Iterator[int]:

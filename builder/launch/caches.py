@@ -64,7 +64,7 @@ def _with_cache(launch: Launch, plan: LaunchPlan, hardware: Hardware | None) -> 
     cards = [each.device_ids for each in launch.plans if len(each.device_ids) > 1]
     card, driver = (hardware.profile.name, hardware.driver_version) if hardware else (None, None)
     made_for = ascii((plan.image, card, cards, user, plan.userns))
-    digest = hashlib.sha256(made_for.encode()).hexdigest()[:10]
+    digest = hashlib.sha256(made_for.encode()).hexdigest()[:16]
     volume = f"{VOLUME_PREFIX}-{slug(launch.name)}-{digest}"
     kept = CompileCache(volume, target, tuple(folders), driver)
     env = {variable: f"{target}/{folder}" for variable, folder in folders.items()}

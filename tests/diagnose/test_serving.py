@@ -169,7 +169,7 @@ def test_an_indented_body_is_shown_with_its_message(imgkit):
 
 
 def test_an_exception_that_the_start_survived_is_still_shown(imgkit):
-    assert SURPRISE in shown(imgkit, [SURPRISE, READY]).stderr
+    assert f"in spite of this:\n  line 1: {SURPRISE}" in shown(imgkit, [SURPRISE, READY]).stderr
 
 
 def test_one_bad_status_is_found_among_many_good_ones(imgkit):

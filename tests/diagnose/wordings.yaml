@@ -691,6 +691,8 @@ ulimit:
 
 home-not-writable:
   wordings:
+    - source: torch 2.13.0, with a cache that root had filled
+      log: "PermissionError: [Errno 13] Permission denied: '/var/tmp/inductor/locks/cgmjxt7v.lock'"
     - source: github.com/llm-d/llm-d/issues/1430
       log: "PermissionError: [Errno 13] Permission denied: '/.triton'"
     - source: coreutils 9.1, mkdir
@@ -957,3 +959,13 @@ engine-died:
   near_misses:
     - "Load weight begin. avail mem=78 GB\nScheduler hit an exception: Traceback (most recent call last):"
     - "Starting to load model /m\nWorker proc VllmWorker-1 died unexpectedly (exit code: 1), shutting down executor."
+
+compile-cache-damaged:
+  wordings:
+    - source: torch 2.13.0, with a kernel that was cut short
+      log: "ImportError: /var/tmp/inductor/ed/cedf6o3y2x.main.so: file too short"
+    - source: CPython 3.11, under a frame of Triton's
+      log: "  File \"/opt/venv/triton/runtime/cache.py\", line 9, in get_group\njson.decoder.JSONDecodeError: Expecting value: line 1 column 1 (char 0)"
+  near_misses:
+    - "ImportError: /usr/lib/x86_64-linux-gnu/libcuda.so.1: file too short"
+    - "json.decoder.JSONDecodeError: Expecting value: line 1 column 1 (char 0)"

@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from builder import Workspace
+from builder.bundle.script import launch_script
 from tests.export.readers import pods, read_compose, read_script
 
 ROOT = "VLLM_CACHE_ROOT"
@@ -128,6 +130,12 @@ def test_an_export_uses_the_volume_of_run(imgkit, recipe, kept, format):
     assert all(variable in text for variable in ON_CUDA)
     if format == "compose":
         assert read_compose(text)[0].env[ROOT] == "/var/tmp/vllm"
+
+
+def test_a_bundles_script_uses_it_too(imgkit, recipe, kept):
+    workspace = Workspace(imgkit.folder, imgkit.environ())
+    script = launch_script(workspace.launch(workspace.recipe(recipe()))).text
+    assert read_script(script).mounts == {(kept()[0], "/var/tmp", False)}
 
 
 def pod_cache(imgkit, name, *flags):

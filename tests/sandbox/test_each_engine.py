@@ -39,6 +39,7 @@ CHOSEN = {
         "run_needs_no_build_no_fetch_and_no_base_after_a_load",
         "the_script_needs_only_docker_and_a_shell",
     ],
+    "service/test_caches.py": ["a_second_container_finds_the_cache_until_it_is_pruned"],
     "service/test_differences.py": ["a_container_with_no_record_is_compared_by_its_settings"],
     "service/test_kept.py": ["the_address_the_port_and_the_newest_key_are_kept"],
     "launch/test_parity.py": ["a_real_run_and_its_pasted_line"],

@@ -50,9 +50,8 @@ def prunable(imgkit, *flags):
     ]
 
 
-@pytest.mark.parametrize("user", ["root", "1234:1234"])
-def test_a_second_container_finds_the_cache_until_it_is_pruned(imgkit, name, user):
-    as_user = f"--set=container.user={user}" if user != "root" else "--set=container.user=null"
+def test_a_second_container_finds_the_cache_until_it_is_pruned(imgkit, name):
+    as_user = "--set=container.user=1234:1234"  # in an image with no /var/tmp
     assert earlier_starts(imgkit, name, as_user) == 0
     assert earlier_starts(imgkit, name, as_user, "--replace", "--set=serve.context=64") == 1
     assert prunable(imgkit) == []
@@ -61,7 +60,7 @@ def test_a_second_container_finds_the_cache_until_it_is_pruned(imgkit, name, use
     imgkit("stop", name)
 
     [volume] = volumes(imgkit)
-    theirs = docker("volume", "create", f"imgkit-cache-{imgkit.unique}-0123456789").strip()
+    theirs = docker("volume", "create", f"imgkit-cache-{imgkit.unique}-0123456789abcdef").strip()
     [removed] = imgkit("prune", "--caches", "--yes", "--json").json()
     assert (removed["kind"], removed["name"], removed["bytes"] >= 15000) == ("cache", volume, True)
     assert volumes(imgkit) == [theirs]

@@ -10,7 +10,7 @@ docker run --init --name imgkit-aiak-llama2-13b \
   --log-opt max-size=50m \
   --log-opt max-file=5 \
   --mount type=bind,source=/srv/models/_bos/cce-ai-datasets+huggingface.co+meta-llama+Llama-2-13b-hf,target=/mnt/model,readonly \
-  --mount type=volume,source=imgkit-cache-aiak-llama2-13b-7533970682,target=/var/tmp \
+  --mount type=volume,source=imgkit-cache-aiak-llama2-13b-FINGERPRINT,target=/var/tmp \
   -e VLLM_CACHE_ROOT=/var/tmp/vllm \
   -e TRITON_CACHE_DIR=/var/tmp/triton \
   -e TORCHINDUCTOR_CACHE_DIR=/var/tmp/inductor \

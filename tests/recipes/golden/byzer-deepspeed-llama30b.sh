@@ -9,7 +9,7 @@ docker run --init --name imgkit-byzer-deepspeed-llama30b \
   --log-opt max-size=50m \
   --log-opt max-file=5 \
   --mount type=bind,source=/srv/models/huggyllama/llama-30b,target=/models/llama-30b,readonly \
-  --mount type=volume,source=imgkit-cache-byzer-deepspeed-llama30b-282f211a80,target=/var/tmp \
+  --mount type=volume,source=imgkit-cache-byzer-deepspeed-llama30b-FINGERPRINT,target=/var/tmp \
   -e CUDA_CACHE_PATH=/var/tmp/cuda \
   -e RAY_DEFAULT_OBJECT_STORE_MAX_MEMORY_BYTES=1000000000 \
   -e RAY_memory_monitor_refresh_ms=0 \

@@ -9,7 +9,7 @@ docker run --init --name imgkit-byzer-vllm-falcon40b \
   --log-opt max-size=50m \
   --log-opt max-file=5 \
   --mount type=bind,source=/srv/models/tiiuae/falcon-40b,target=/models/falcon-40b,readonly \
-  --mount type=volume,source=imgkit-cache-byzer-vllm-falcon40b-824cb86c68,target=/var/tmp \
+  --mount type=volume,source=imgkit-cache-byzer-vllm-falcon40b-FINGERPRINT,target=/var/tmp \
   -e CUDA_CACHE_PATH=/var/tmp/cuda \
   -e RAY_DEFAULT_OBJECT_STORE_MAX_MEMORY_BYTES=1000000000 \
   -e IMGKIT_API_KEY \

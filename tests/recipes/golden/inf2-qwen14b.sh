@@ -10,7 +10,7 @@ docker run --init --name imgkit-inf2-qwen14b \
   --log-opt max-file=5 \
   --mount type=bind,source=/srv/models/deepseek-ai/DeepSeek-R1-Distill-Qwen-14B,target=/models/DeepSeek-R1-Distill-Qwen-14B,readonly \
   --mount type=volume,source=imgkit-neuron-cache,target=/var/tmp/neuron-compile-cache \
-  --mount type=volume,source=imgkit-cache-inf2-qwen14b-916fdc3070,target=/var/cache/imgkit \
+  --mount type=volume,source=imgkit-cache-inf2-qwen14b-FINGERPRINT,target=/var/cache/imgkit \
   -e VLLM_CACHE_ROOT=/var/cache/imgkit/vllm \
   -e TRITON_CACHE_DIR=/var/cache/imgkit/triton \
   -e TORCHINDUCTOR_CACHE_DIR=/var/cache/imgkit/inductor \

@@ -13,7 +13,7 @@ docker run --init --name imgkit-inf2-qwen32b \
   --log-opt max-file=5 \
   --mount type=bind,source=/srv/models/deepseek-ai/DeepSeek-R1-Distill-Qwen-32B,target=/models/DeepSeek-R1-Distill-Qwen-32B,readonly \
   --mount type=volume,source=imgkit-neuron-cache,target=/var/tmp/neuron-compile-cache \
-  --mount type=volume,source=imgkit-cache-inf2-qwen32b-5e2ee1f3e4,target=/var/cache/imgkit \
+  --mount type=volume,source=imgkit-cache-inf2-qwen32b-FINGERPRINT,target=/var/cache/imgkit \
   -e VLLM_CACHE_ROOT=/var/cache/imgkit/vllm \
   -e TRITON_CACHE_DIR=/var/cache/imgkit/triton \
   -e TORCHINDUCTOR_CACHE_DIR=/var/cache/imgkit/inductor \

@@ -18,7 +18,7 @@ docker run --init --name imgkit-k100-deepseek-coder \
   --log-opt max-file=5 \
   --mount type=bind,source=/srv/models/deepseek-ai/DeepSeek-Coder-V2-Lite-Instruct,target=/models/DeepSeek-Coder-V2-Lite-Instruct,readonly \
   --mount type=bind,source=/opt/hyhal,target=/opt/hyhal,readonly \
-  --mount type=volume,source=imgkit-cache-k100-deepseek-coder-4a090810d9,target=/var/tmp \
+  --mount type=volume,source=imgkit-cache-k100-deepseek-coder-FINGERPRINT,target=/var/tmp \
   -e VLLM_CACHE_ROOT=/var/tmp/vllm \
   -e TRITON_CACHE_DIR=/var/tmp/triton \
   -e TORCHINDUCTOR_CACHE_DIR=/var/tmp/inductor \

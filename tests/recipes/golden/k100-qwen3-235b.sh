@@ -20,7 +20,7 @@ docker run --detach --init --name imgkit-k100-qwen3-235b-node0 \
   --log-opt max-file=5 \
   --mount type=bind,source=/srv/models/Qwen/Qwen3-235B-A22B,target=/models/Qwen3-235B-A22B,readonly \
   --mount type=bind,source=/opt/hyhal,target=/opt/hyhal,readonly \
-  --mount type=volume,source=imgkit-cache-k100-qwen3-235b-952dcb4109,target=/var/tmp \
+  --mount type=volume,source=imgkit-cache-k100-qwen3-235b-FINGERPRINT,target=/var/tmp \
   -e VLLM_CACHE_ROOT=/var/tmp/vllm \
   -e TRITON_CACHE_DIR=/var/tmp/triton \
   -e TORCHINDUCTOR_CACHE_DIR=/var/tmp/inductor \
@@ -95,7 +95,7 @@ docker run --detach --init --name imgkit-k100-qwen3-235b-node1 \
   --log-opt max-file=5 \
   --mount type=bind,source=/srv/models/Qwen/Qwen3-235B-A22B,target=/models/Qwen3-235B-A22B,readonly \
   --mount type=bind,source=/opt/hyhal,target=/opt/hyhal,readonly \
-  --mount type=volume,source=imgkit-cache-k100-qwen3-235b-952dcb4109,target=/var/tmp \
+  --mount type=volume,source=imgkit-cache-k100-qwen3-235b-FINGERPRINT,target=/var/tmp \
   -e VLLM_CACHE_ROOT=/var/tmp/vllm \
   -e TRITON_CACHE_DIR=/var/tmp/triton \
   -e TORCHINDUCTOR_CACHE_DIR=/var/tmp/inductor \

@@ -105,7 +105,7 @@ services:
         bind:
           create_host_path: false
       - type: volume
-        source: imgkit-cache-k100-qwen3-moe-93825e65bc
+        source: imgkit-cache-k100-qwen3-moe-FINGERPRINT
         target: /var/tmp
     devices:
       - "/dev/kfd:/dev/kfd"
@@ -131,5 +131,5 @@ services:
         max-size: "50m"
         max-file: "5"
 volumes:
-  imgkit-cache-k100-qwen3-moe-93825e65bc:
-    name: imgkit-cache-k100-qwen3-moe-93825e65bc
+  imgkit-cache-k100-qwen3-moe-FINGERPRINT:
+    name: imgkit-cache-k100-qwen3-moe-FINGERPRINT

@@ -18,7 +18,7 @@ docker run --init --name imgkit-k100-qwen3-moe \
   --log-opt max-file=5 \
   --mount type=bind,source=/srv/models/Qwen/Qwen3-30B-A3B,target=/models/Qwen3-30B-A3B,readonly \
   --mount type=bind,source=/opt/hyhal,target=/opt/hyhal,readonly \
-  --mount type=volume,source=imgkit-cache-k100-qwen3-moe-93825e65bc,target=/var/tmp \
+  --mount type=volume,source=imgkit-cache-k100-qwen3-moe-FINGERPRINT,target=/var/tmp \
   -e VLLM_CACHE_ROOT=/var/tmp/vllm \
   -e TRITON_CACHE_DIR=/var/tmp/triton \
   -e TORCHINDUCTOR_CACHE_DIR=/var/tmp/inductor \

@@ -17,7 +17,7 @@ docker run --init --name imgkit-k100-vllm050 \
   --log-opt max-file=5 \
   --mount type=bind,source=/srv/models/Qwen/Qwen2-7B-Instruct,target=/models/Qwen2-7B-Instruct,readonly \
   --mount type=bind,source=/opt/hyhal,target=/opt/hyhal,readonly \
-  --mount type=volume,source=imgkit-cache-k100-vllm050-0d9766b209,target=/var/tmp \
+  --mount type=volume,source=imgkit-cache-k100-vllm050-FINGERPRINT,target=/var/tmp \
   -e VLLM_CACHE_ROOT=/var/tmp/vllm \
   -e TRITON_CACHE_DIR=/var/tmp/triton \
   -e TORCHINDUCTOR_CACHE_DIR=/var/tmp/inductor \

@@ -9,7 +9,7 @@ docker run --init --name imgkit-paddle-qwen14b \
   --log-opt max-size=50m \
   --log-opt max-file=5 \
   --mount type=bind,source=/srv/models/deepseek-ai/DeepSeek-R1-Distill-Qwen-14B,target=/models/DeepSeek-R1-Distill-Qwen-14B,readonly \
-  --mount type=volume,source=imgkit-cache-paddle-qwen14b-84faf42274,target=/var/tmp \
+  --mount type=volume,source=imgkit-cache-paddle-qwen14b-FINGERPRINT,target=/var/tmp \
   -e CUDA_CACHE_PATH=/var/tmp/cuda \
   -e IMGKIT_API_KEY \
   --entrypoint python3 \

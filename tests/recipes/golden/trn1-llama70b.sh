@@ -25,7 +25,7 @@ docker run --init --name imgkit-trn1-llama70b \
   --log-opt max-file=5 \
   --mount type=bind,source=/srv/models/deepseek-ai/DeepSeek-R1-Distill-Llama-70B,target=/models/DeepSeek-R1-Distill-Llama-70B,readonly \
   --mount type=volume,source=imgkit-neuron-cache,target=/var/tmp/neuron-compile-cache \
-  --mount type=volume,source=imgkit-cache-trn1-llama70b-b155e10464,target=/var/cache/imgkit \
+  --mount type=volume,source=imgkit-cache-trn1-llama70b-FINGERPRINT,target=/var/cache/imgkit \
   -e VLLM_CACHE_ROOT=/var/cache/imgkit/vllm \
   -e TRITON_CACHE_DIR=/var/cache/imgkit/triton \
   -e TORCHINDUCTOR_CACHE_DIR=/var/cache/imgkit/inductor \
