@@ -11,12 +11,12 @@ while [ "$1" != -- ]; do
     printf '[%s]\nlora = %s\n' "${1%%=*}" "$d/${1%%=*}.gguf" >>"$d/names"; shift;
 done; shift;
 # A router hands on all of its flags but these two.
-for word; do
+flag=; for word; do
     shift;
-    if [ -n "$key" ]; then printf '%s = %s\n' "$key" "$word"; key=; continue; fi;
+    if [ -n "$flag" ]; then printf '%s = %s\n' "$flag" "$word"; flag=; continue; fi;
     case $word in
-        --model) key=model;;
-        --mmproj | -mm) key=mmproj;;
+        --model) flag=model;;
+        --mmproj | -mm) flag=mmproj;;
         *) set -- "$@" "$word";;
     esac;
 done >"$d/shared";
@@ -27,9 +27,13 @@ done >"$d/shared";
 unset LLAMA_ARG_SSL_CERT_FILE LLAMA_ARG_SSL_KEY_FILE;
 "$@" --models-preset "$d/models.ini" >"$d/log" 2>&1 &
 trap 'kill $!' TERM INT;
-# A router outlives a model that fails to load, and leaves that model's requests waiting.
+# A router outlives a model that fails or crashes, and may leave that model's requests waiting.
 while IFS= read -r line; do
     printf '%s\n' "$line" >&2;
-    case $line in *': exiting due to model loading error') exit 1;; esac;
+    case $line in
+        *': exiting due to model loading error' | *"failed to load lora adapter '$d/"*) exit 1;;
+        # Where models take turns, the router itself may kill one.
+        [!\[]*': instance name='*' exited with status '[!0]*) [ "$0" = false ] || exit 1;;
+    esac;
 done <"$d/log";
 wait $!
