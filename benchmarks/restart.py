@@ -77,9 +77,7 @@ def main() -> int:
         finally:
             imgkit.clean_up()
     for label, seconds in times.items():
-        print(
-            f"{label}  {statistics.median(seconds):.0f} s ({min(seconds):.0f} to {max(seconds):.0f})"
-        )
+        print(f"{label}  {', '.join(f'{each:.0f} s' for each in seconds)}")
     ratio = statistics.median(times["warm"]) / statistics.median(times["cold"])
     print(f"warm against cold: {ratio:.2f}× (limit {LIMIT}×)")
     return int(ratio > LIMIT)
