@@ -1,5 +1,6 @@
 """The format of a server's probes.yaml: where it states its facts, and its words for each fix."""
 
+from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -16,7 +17,7 @@ from builder.servers.versions import Version
 
 _FILE = "probes.yaml"
 
-Fact = Literal["version", "context", "kv_tokens", "pictures", "picture_template"]
+Fact = Literal["version", "kv_tokens", "pictures", "only_sound", "picture_template"]
 
 
 class FactSource(Struct, frozen=True):
@@ -35,8 +36,9 @@ class Dialect(Struct, frozen=True):
     facts: dict[Fact, tuple[FactSource, ...]] = {}
     guarded: tuple[str, ...] = ()  # routes of its own that must want the key. `{}` is posted
     cannot_generate: str | None = None  # its refusal of a chat, where the status does not tell
+    has_one_purpose: bool = False  # if it generates, a request to embed only logs an error
     ranks_first: bool = False  # a reranker also answers for embeddings, with no meaning
-    without_pictures: str | None = None  # a pattern for the flags that turn them off
+    without_pictures: str | None = None  # a pattern for the settings that turn them off
     adapter_name: str = "{name}"  # how a request names an adapter of {model}
     fixes: dict[str, str] = {}
 
@@ -50,9 +52,10 @@ def dialect_of(server: str | None) -> Dialect:
     return replace(own, fixes=general.fixes | own.fixes)
 
 
-def server_owning(owner: str | None) -> str | None:
+def server_owning(owners: Collection[str | None]) -> str | None:
     """The server that calls itself so in its list of models."""
-    return next((name for name in SERVERS if owner and dialect_of(name).owned_by == owner), None)
+    names = {dialect_of(name).owned_by: name for name in SERVERS}
+    return next((name for owner, name in names.items() if owner and owner in owners), None)
 
 
 def parser_names(server: str | None, version: Version | None, model: ModelTraits) -> dict[str, str]:

@@ -14,7 +14,9 @@ from builder.hardware.probe import Probe
 from builder.launch.weights import planned_weights
 from builder.memory.search import with_likely_context
 from builder.memory.workload import memory_figures
+from builder.model.config import Config
 from builder.model.formats import ModelTraits, Purpose
+from builder.model.shape import ModelFacts
 from builder.plan.findings import Memory
 from builder.plan.launch import Launch
 from builder.probes.dialect import dialect_of, parser_names
@@ -22,6 +24,7 @@ from builder.probes.report import public_image
 from builder.recipe.profile import Profile
 from builder.recipe.questions import Question
 from builder.recipe.source import ModelSource, parse_source
+from builder.servers import find_server
 from builder.servers.recognition import written_command
 from builder.servers.versions import server_version
 from builder.workspace import Workspace
@@ -95,18 +98,24 @@ def _with_model(
         expected = replace(expected, estimate=figures)
     if recipe.serve.context and work.context and work.context_is_set and not work.chooses_context:
         expected = replace(expected, context=min(recipe.serve.context, work.context))
-    # A GGUF's vision tower is a file of its own.
-    has_tower = (shape and shape.has_tower) or any("mmproj" in each for each in model.config.files)
     return replace(
         expected,
         purpose=model.purpose,
         has_chat_template=None if template is None else bool(template),
-        sees_pictures=False if _is_text_only(launch) else has_tower or None,
+        sees_pictures=_sees_pictures(launch, work.model, model.config),
         parsers=parser_names(recipe.serve.server, server_version(recipe), model),
     )
 
 
-def _is_text_only(launch: Launch) -> bool:
-    flags = dialect_of(launch.recipe.serve.server).without_pictures
+def _sees_pictures(launch: Launch, model: ModelFacts | None, config: Config) -> bool | None:
+    server = launch.recipe.serve.server
+    turned_off = dialect_of(server).without_pictures
     given = written_command(launch.recipe, launch.options.args).arguments
-    return bool(flags and re.search(flags, " ".join(given)))
+    variables = (f"{name}={value}" for name, value in launch.environment().items())
+    if turned_off and re.search(turned_off, " ".join((*given, *variables))):
+        return False
+    if find_server(server).reads_gguf:  # its tower is a file of its own, which may be elsewhere
+        return bool(config.projector_bytes) or None
+    if not (model and model.shape):
+        return None
+    return model.shape.has_tower or (False if model.is_known else None)

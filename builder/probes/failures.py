@@ -49,10 +49,14 @@ def _diagnosed_fix(session: Session, message: str) -> str | None:
 
 def is_absent(session: Session, failure: Failed) -> bool:
     """Whether the server does not offer what was asked, as against failing at it."""
+    has_such_status = isinstance(failure, Refused) and failure.status in _ABSENT
+    return has_such_status or cannot_generate(session, failure)
+
+
+def cannot_generate(session: Session, failure: Failed) -> bool:
+    """Whether the server says that its model is not one that generates."""
     words = session.dialect.cannot_generate
-    return isinstance(failure, Refused) and (
-        failure.status in _ABSENT or bool(words and words in failure.message)
-    )
+    return isinstance(failure, Refused) and bool(words and words in failure.message)
 
 
 def is_too_long(refusal: Refused) -> bool:

@@ -18,13 +18,12 @@ _FILLER = "The sun is up, and the sky is blue. A boat lies by the old mill. We w
 _END = "\nWhat is the password?"
 _ANSWER_TOKENS = 24
 _FULL = 0.9  # of the context
-_GROWTH = 4
+_GROWTH, _WORTH_A_STEP = 4, 1.1
 _FIRST_CHARACTERS = 1024
 _UNSTATED_CONTEXT = 4096
 _STEP_SECONDS = 30
-# Characters for each token of the filler. No tokenizer is outside the range, or below the guess
-# unless it reads bytes.
-_PLAUSIBLE, _GUESS = (0.3, 7), 3
+# Characters for each token of the filler. A server that counts no tokens gets the guess.
+_GUESS, _MOST = 3, 7
 
 
 def probe_long(session: Session, route: str) -> Verdict:
@@ -33,14 +32,11 @@ def probe_long(session: Session, route: str) -> Verdict:
         message = f"the recipe gives {promised:,} tokens, but the server takes only {stated:,}"
         return Verdict("error", message, session.fix("context"))
     context = stated or promised
-    return _grow(session, route, context)
-
-
-def _grow(session: Session, route: str, context: int | None) -> Verdict:
     limits = filter(None, (session.limits.longest_prompt, session.subject.longest_prompt))
     goal = min(int((context or _UNSTATED_CONTEXT) * _FULL) - _ANSWER_TOKENS, *limits)
     of = f"of the stated {context:,}" if context else "with no stated context"
-    characters, tokens = min(_FIRST_CHARACTERS, goal // 2), 0
+    fault = "context" if route == session.route else "long_input"
+    characters, tokens = max(len(_START + _END), min(_FIRST_CHARACTERS, goal // 2)), 0
     ratio, is_counted = float(_GUESS), False
     while True:
         started = time.monotonic()
@@ -49,26 +45,25 @@ def _grow(session: Session, route: str, context: int | None) -> Verdict:
         except TooSlow as error:
             return Verdict("unknown", f"a long prompt was too slow to judge: {error.message}")
         except FAILURES as failure:
-            is_generated = route == session.route
-            failed = verdict_on(session, failure, "context" if is_generated else "long_input")
+            failed = verdict_on(session, failure, fault)
             size = f"a prompt of about {round(characters / ratio):,} tokens, {of},"
-            is_its_right = isinstance(failure, Refused) and failure.status < 500 and not context
-            level = "warn" if is_its_right else failed.level
+            may_refuse = not context and isinstance(failure, Refused) and failure.status < 500
+            level = "warn" if may_refuse else failed.level
             return Verdict(level, f"{size} fails: {failed.message}", failed.fix)
-        if counted and _PLAUSIBLE[0] <= characters / counted <= _PLAUSIBLE[1]:
+        if counted and counted > tokens and characters / counted <= _MOST:
             ratio, is_counted = characters / counted, True
-        elif is_counted and counted and counted > tokens * 1.1:
+        elif counted and is_counted:
             message = f"the server silently cut a prompt to {counted:,} tokens, {of}"
-            return Verdict("error" if context else "warn", message, session.fix("context"))
+            return Verdict("error" if context else "warn", message, session.fix(fault))
         tokens, seconds = round(characters / ratio), time.monotonic() - started
         # Attention makes the time grow faster than the prompt.
         affordable = tokens * (_STEP_SECONDS / max(seconds, 1e-3)) ** 0.7
         following = min(goal, tokens * _GROWTH, affordable)
-        if following < tokens * 1.1:
+        if following <= tokens * _WORTH_A_STEP:
             break
         characters = int(following * ratio)
-    message = f"it read {'' if is_counted else 'about '}{tokens:,} tokens, {of}, in {seconds:.1f} s"
-    if tokens * 1.1 < goal:
+    message = f"it read {'' if is_counted else 'about '}{tokens:,} tokens, {of}"
+    if tokens * _WORTH_A_STEP < goal:
         message += "; more would take too long"
     if remembers:
         return Verdict("ok", message)
@@ -78,10 +73,11 @@ def _grow(session: Session, route: str, context: int | None) -> Verdict:
 
 def _send(session: Session, route: str, characters: int) -> tuple[int | None, bool]:
     """The prompt's tokens as the server counts them, and False if the model forgot its start."""
-    room = max(0, characters - len(_START + _END))
-    prompt = _START + (_FILLER * (room // len(_FILLER) + 1))[:room] + _END
+    room = characters - len(_START + _END)
+    # The number makes each prompt new to a server that caches prefixes.
+    prompt = f"{characters}. {_START}" + (_FILLER * (room // len(_FILLER) + 1))[:room] + _END
     if route == session.route:
-        answer = session.ask_briefly(prompt, _ANSWER_TOKENS)
+        answer = session.ask_briefly(prompt, min(_ANSWER_TOKENS, characters // 8))
         can_tell = route == CHAT and not answer.is_cut
         return answer.prompt_tokens, _SECRET in answer.text.lower() or not can_tell
     body = {"input": prompt} if route == EMBEDDINGS else {"query": _SECRET, "documents": [prompt]}

@@ -16,7 +16,7 @@ _QUESTION = "Which colour fills this picture? Answer with one word."
 
 def probe_image(session: Session) -> Verdict | None:
     stated = session.fact("pictures")
-    sees = session.expected.sees_pictures
+    sees = False if session.fact("only_sound") else session.expected.sees_pictures
     if sees is None and stated == ("false",) and session.fact("picture_template"):
         # Only a warning, as a text model may share the template of its family.
         message = "the model's chat template has pictures, but the server takes none"

@@ -18,6 +18,9 @@ fixes:
   reasoning: >-
     turn on the server's parser for this model's reasoning; most servers take
     --reasoning-parser {reasoning_parser}
+  unknown_tools_parser: >-
+    imgkit knows no parser for this model; if it was not trained for tools, add --skip-probe tools
+  unknown_reasoning_parser: imgkit knows no parser for this model, so look in its model card
   tool_result: give the server a chat template that has the role `tool`, with --chat-template
   all_reasoning: remove the server's --reasoning-parser, or choose the one for this model
   json: turn on the server's structured output, and let any proxy pass `response_format` on

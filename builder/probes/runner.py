@@ -6,7 +6,14 @@ from importlib.metadata import version
 
 from builder.client import Refused
 from builder.common.errors import InputError, suggest
-from builder.probes.failures import FAILURES, KEY_REFUSED, Failed, is_absent, verdict_on
+from builder.probes.failures import (
+    FAILURES,
+    KEY_REFUSED,
+    Failed,
+    cannot_generate,
+    is_absent,
+    verdict_on,
+)
 from builder.probes.key import probe_key
 from builder.probes.long_prompt import probe_long
 from builder.probes.memory import probe_memory
@@ -66,10 +73,12 @@ def _first_verdicts(session: Session) -> dict[str, Verdict | None]:
             if not is_absent(session, failure):
                 return _unusable(session, failure)
             refusal = failure
+    if verdicts and session.dialect.has_one_purpose:
+        return verdicts
     try:
         verdicts["embedding"] = probe_embedding(session)
     except FAILURES as failure:
-        if refusal and is_absent(session, failure):
+        if refusal and is_absent(session, failure) and not cannot_generate(session, refusal):
             return _unusable(session, refusal)
         # A chat server need not embed, and each says so in a way of its own.
         if isinstance(failure, ProbeEnded) or not verdicts:

@@ -20,6 +20,8 @@ from builder.probes.answers import Answer, answer_in
 from builder.probes.dialect import Fact, dialect_of, parser_names, server_owning
 from builder.probes.report import Verdict, anonymous
 from builder.probes.subject import Subject, TimedReply, TooSlow, fetch
+from builder.servers import SERVERS
+from builder.servers.runtime import runtime_facts
 
 CHAT, COMPLETIONS = "/v1/chat/completions", "/v1/completions"
 EMBEDDINGS, RERANK = "/v1/embeddings", "/v1/rerank"
@@ -67,12 +69,16 @@ class Session:
             raise self.refusal("/v1/models", reply)
         self.model = self.model or next((m for m in models if not m.parent), models[0]).id
         listed = next((each for each in models if each.id == self.model), ServedModel(self.model))
-        if models and not self.dialect.owned_by and (owner := server_owning(models[0].owned_by)):
+        if not self.dialect.owned_by and (owner := server_owning({m.owned_by for m in models})):
             self.server, self.dialect = owner, dialect_of(owner)
         for name in (each.id for each in models if each.parent == self.model):
             asked_as = self.dialect.adapter_name.format(model=self.model, name=name)
             self.adapters.setdefault(name, asked_as)
-        self.context = listed.max_model_len or self.figure("context")
+        self.context = listed.max_model_len
+        if not self.context and self.server and self.server in SERVERS:
+            query = runtime_facts(SERVERS[self.server]).context
+            found = re.search(query.pattern, self._page(query.path))
+            self.context = (int(found[1]) or None) if found else None
 
     def fetch(
         self, path: str, body: Mapping[str, Any] | None = None, transport: Transport | None = None
@@ -161,6 +167,8 @@ class Session:
         if _PARSER.search(text) and not parsers:  # then the served name may tell
             version = version_numbers("".join(self.fact("version"))) or None
             parsers = parser_names(self.server, version, ModelTraits(self.model))
+        if (wanted := _PARSER.search(text)) and wanted[1] not in parsers:
+            text += f". {self.dialect.fixes[f'unknown_{wanted[1]}_parser']}"
         return _PARSER.sub(lambda found: parsers.get(found[1], "NAME"), text)
 
     def shown(self, text: str) -> str:

@@ -1,5 +1,7 @@
 """The `stream` probe: does an answer arrive piece by piece, and to its end?"""
 
+from typing import Any
+
 from builder.client import Unreachable
 from builder.client.replies import DONE, BadReply, Reply, event_data, parse_reply
 from builder.common.text import plural
@@ -26,18 +28,23 @@ def probe_stream(session: Session) -> Verdict:
 
 
 def _pieces(session: Session) -> list[tuple[float, str]]:
-    """Each piece of text, with the time at which it came."""
+    events = stream_events(session, session.request(_PROMPT, _TOKENS))
+    if pieces := [(at, event.text()) for at, event in events if event.text()]:
+        return pieces
+    raise _broken(session, "the stream holds no text")
+
+
+def stream_events(session: Session, request: dict[str, Any]) -> list[tuple[float, Reply]]:
+    """Each event of a whole stream, with the time at which it came."""
     try:
-        reply = session.fetch(session.route, session.request(_PROMPT, _TOKENS) | {"stream": True})
+        reply = session.fetch(session.route, request | {"stream": True})
     except Unreachable as error:
         raise _broken(session, f"the stream is cut: {session.shown(error.message)}") from error
     if reply.status != 200:
         raise session.refusal(session.route, reply)
     events = _events(session, reply)
     session.accept(answer_in(*(event for _, event in events)))
-    if pieces := [(at, event.text()) for at, event in events if event.text()]:
-        return pieces
-    raise _broken(session, "the stream holds no text")
+    return events
 
 
 def _events(session: Session, reply: TimedReply) -> list[tuple[float, Reply]]:

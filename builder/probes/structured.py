@@ -2,15 +2,17 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 
 from builder.client import Refused
-from builder.probes.answers import Answer
-from builder.probes.failures import still_thinking, verdict_on
+from builder.probes.answers import Answer, answer_in
+from builder.probes.failures import FAILURES, still_thinking, verdict_on
 from builder.probes.report import Verdict
 from builder.probes.session import Session
+from builder.probes.stream import stream_events
 from builder.probes.text import QUESTION
 
 
@@ -66,6 +68,9 @@ def _judge_call(session: Session, answer: Answer) -> Verdict:
     if not isinstance(arguments, dict):
         message = f"the call's arguments are not a JSON object in a string: {made}"
         return Verdict("warn" if answer.is_cut else "error", message, session.fix("tools"))
+    if leaked := _markup_in_stream(session, answer):
+        message = f"in a stream, the call is left in the content as text: {session.quoted(leaked)}"
+        return Verdict("error", message, session.fix("tools"))
     messages = [
         {"role": "user", "content": _ASK_FOR_TOOL},
         {"role": "assistant", "content": "", "tool_calls": [msgspec.to_builtins(call)]},
@@ -79,6 +84,15 @@ def _judge_call(session: Session, answer: Answer) -> Verdict:
     if name == _TOOL and "paris" in str(arguments.get("city")).lower():
         return Verdict("ok", f"it called {name} for Paris, and took the result")
     return Verdict("warn", f"the call is well formed, but poor: {made}", "serve a stronger model")
+
+
+def _markup_in_stream(session: Session, whole: Answer) -> str | None:
+    """The same answer as a stream, which a server parses with other code, if it holds a call."""
+    request = session.request(_ASK_FOR_TOOL, (whole.tokens or 0) + _TOKENS) | _TOOLS
+    with suppress(*FAILURES):  # which `stream` reports
+        text = answer_in(*(event for _, event in stream_events(session, request))).text
+        return text if _MARKUP.search(text) else None
+    return None
 
 
 def probe_json(session: Session) -> Verdict:

@@ -10,7 +10,7 @@ from builder.probes.report import Verdict
 from builder.probes.session import CHAT, COMPLETIONS, ProbeEnded, Session
 from builder.recipe.questions import Question
 
-QUESTION = "What is the capital of France?"
+QUESTION = "What is the capital of France? Be brief."
 _SHORT_ANSWER, _OWN_ANSWER = 32, 512  # tokens
 _SECONDS_TO_FIND_THINKING = 20
 
@@ -29,11 +29,11 @@ def probe_chat(session: Session) -> Verdict:
     if answer.is_still_thinking:
         thinking = still_thinking(answer.tokens)
         return Verdict("warn", thinking.message, thinking.fix)
-    said = f"{QUESTION} {session.quoted(answer.text)}"
+    said = f"asked for the capital of France, it says {session.quoted(answer.text)}"
     if "paris" in answer.text.lower():
         return Verdict("ok", said)
     fix = "a small model may not know; for a larger one, check its chat template and its weights"
-    return Verdict("warn", f"the answer is poor: {said}", fix)
+    return Verdict("warn", said, fix)
 
 
 def _first_answer(session: Session) -> Answer:
@@ -79,8 +79,8 @@ def with_adapters(session: Session, verdict: Verdict) -> Verdict:
             return Verdict(failed.level, message, session.fix("adapter"))
     if not session.adapters:
         return verdict
-    also = f"It answers with {plural(len(session.adapters), 'adapter')} too"
-    return Verdict(verdict.level, f"{verdict.message} {also}", verdict.fix)
+    also = f"it answers with {plural(len(session.adapters), 'adapter')} too"
+    return Verdict(verdict.level, f"{verdict.message}; {also}", verdict.fix)
 
 
 def probe_reasoning(session: Session) -> Verdict | None:

@@ -72,7 +72,7 @@ def subject_of(workspace: Workspace, instance: Instance, api_key: str | None = N
         )
     return Subject(
         transport=server.transport,
-        with_key=partial(http_transport, server.url) if server.api_key and is_direct else None,
+        with_key=server.with_key if server.api_key else None,
         is_open=instance.is_open,
         model=server.model,
         adapters=recorded_adapters(container),

@@ -9,14 +9,14 @@ from collections.abc import Collection
 from msgspec import Struct
 from msgspec.structs import replace
 
-from builder.common.errors import ImgkitError, WorkError
+from builder.common.errors import HostError, ImgkitError, WorkError
 from builder.common.reporting import Reporter
 from builder.common.text import listed
 from builder.plan.launch import MODEL_LABEL, Launch
 from builder.probes.report import ProbeReport, ProbeResult
 from builder.probes.runner import run_probes
 from builder.probes.session import Limits
-from builder.recipe.questions import EVERY_PROBE, PROBE_NAMES
+from builder.recipe.questions import EVERY_PROBE
 from builder.service.instances import Instance
 from builder.service.probing import subject_of
 from builder.workspace import Workspace
@@ -67,19 +67,19 @@ def baseline_of(
 def refuse_regressions(
     workspace: Workspace, new: Instance, baseline: Baseline, reporter: Reporter
 ) -> None:
-    """Raise if the new server fails, twice over, a probe that the old one passed."""
-    subject = subject_of(workspace, new)
+    """Raise if the new server fails a probe that the old one passed, in two rounds."""
+    try:
+        subject = subject_of(workspace, new)
+    except HostError as error:
+        reporter.warn(f"the new {new.name} cannot be probed: {error}")
+        return
     with reporter.activity(f"Probing the new {new.name}"):
         report = run_probes(subject, _FOR_THE_NEW, baseline.skipped)
         if first := _regressions(baseline, report):
-            others = {*PROBE_NAMES, *subject.expected.tests} - {*first, "chat", "embedding"}
-            # Reasoning is judged from the answers of the other probes.
-            again = run_probes(
-                subject, _FOR_THE_NEW, baseline.skipped if "reasoning" in first else others
-            )
-            second = _regressions(baseline, again)
-            if failed := [second[name] for name in first if name in second]:
-                raise _refusal(new.name, failed)
+            again = run_probes(subject, _FOR_THE_NEW, baseline.skipped)
+            if second := _regressions(baseline, again):
+                # If the first round brought the server down, only its words say why.
+                raise _refusal(new.name, [*(second if again.offers else first).values()])
     for each in report.probes:
         if each.name in first:
             reporter.warn(f"{each.name} failed once, and then passed: {each.message}")

@@ -106,7 +106,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def generate(self, body):
         prompt = body["messages"][-1]["content"] if "messages" in body else body.get("prompt", "")
-        tokens = len(str(prompt).split())
+        tokens = len(str(prompt).split()[: 6000 if self.has("truncates") else None])
         self.refuse(body, prompt, tokens)
         message, is_cut = self.message(body, prompt)
         if body.get("stream"):
@@ -115,7 +115,7 @@ class Handler(BaseHTTPRequestHandler):
         said = {"message": message} if "messages" in body else {"text": message["content"]}
         used = len(f"{message['content']} {message.get('reasoning', '')}".split())
         usage = {
-            "prompt_tokens": min(tokens, 2048) if self.has("truncates") else tokens,
+            "prompt_tokens": tokens,
             "completion_tokens": 20 if self.has("swallows", "empty") else used,
         }
         choice = said | {"finish_reason": "length" if is_cut else "stop"}
@@ -143,6 +143,9 @@ class Handler(BaseHTTPRequestHandler):
             raise Refusal(400, "model is not a multimodal model")
         if tokens + body.get("max_tokens", 0) > (2048 if self.has("short") else CONTEXT):
             raise Refusal(400, "the request exceeds the available context size")
+        if self.has("dead") or (self.has("dies") and tokens > 1024):
+            self.server.faults.add("dead")
+            raise Refusal(500, "the engine is dead")
         if self.has("oom") and tokens > 2048:
             raise Refusal(500, REFUSALS["oom"])
 
@@ -169,6 +172,8 @@ class Handler(BaseHTTPRequestHandler):
         if fault := self.has("garbage", "empty"):
             return "<pad>" * 8 if fault == "garbage" else ""
         if "tools" in body and len(body["messages"]) == 1:
+            if self.has("streams-markup") and body.get("stream"):
+                return "<tool_call>"
             return {
                 "markup": f"<tool_call>{json.dumps(CALL)}</tool_call>",
                 "bare-call": json.dumps(CALL),

@@ -85,6 +85,7 @@ def test_a_swap_goes_back_from_what_the_old_server_did_better(imgkit, name):
         ("sees no-tools wrong", "tools and capital", "--enable-auto-tool-choice"),
         ("sees think-tags no-json", "reasoning and json", "--reasoning-parser"),
         ("embeds", "chat", "it takes no requests for chat"),
+        ("sees dies", "long", "the engine is dead"),
         ("plain", "image", "--skip-probe image"),
     ):
         error = imgkit("run", name, "--replace", *having(faults), code=1).stderr

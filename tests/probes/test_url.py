@@ -63,6 +63,7 @@ def test_a_sound_server_passes_the_probes_that_apply(serve, probe, faults, names
         ("one-piece", "stream", "buffered", "proxy_buffering off"),
         ("no-tools", "tools", "HTTP 400", "--enable-auto-tool-choice --tool-call-parser"),
         ("markup", "tools", "<tool_call>", "--tool-call-parser"),
+        ("streams-markup", "tools", "in a stream", "--tool-call-parser"),
         ("bare-call", "tools", "left in the content", "--tool-call-parser"),
         ("swallows", "tools", "neither a call nor text", "--tool-call-parser"),
         ("no-tool-role", "tools", "result is refused", "--chat-template"),

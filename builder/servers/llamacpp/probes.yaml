@@ -3,12 +3,10 @@ owned_by: llamacpp
 guarded: [/completion, /tokenize, /embedding, /infill, /v1/messages]
 cannot_generate: logits computation
 ranks_first: true
-without_pictures: --no-mmproj(?!-)
+without_pictures: --no-mmproj(?!-offload)|LLAMA_ARG_MMPROJ_AUTO=(0|false|off)
 facts:
   version:
     - {path: '/props?model={model}', pattern: '"build_info": ?"([\w.+-]+)"'}
-  context:
-    - {path: '/props?model={model}', pattern: '"n_ctx": ?(\d+)'}
   kv_tokens:
     - {pattern: 'llama_kv_cache: size = .*\( *(\d+) cells, +\d+ layers, +\d+/ *(\d+) seqs'}
     # The slots share one cache, or else each has its own.
@@ -17,6 +15,8 @@ facts:
     - {pattern: '(?s)n_slots = (\d+).*?n_ctx(?:_slot)? = (\d+)'}
   pictures:
     - {path: '/props?model={model}', pattern: '"vision": ?(true|false)'}
+  only_sound:
+    - {path: '/props?model={model}', pattern: '"vision": ?false[^}]*"audio": ?(true)'}
   picture_template:
     - {path: '/props?model={model}', pattern: '(vision_start|start_of_image|image_url|\[IMG\]|<\|?image\|?>)'}
 fixes:

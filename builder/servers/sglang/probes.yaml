@@ -3,6 +3,7 @@ owned_by: sglang
 guarded: [/generate, /encode, /invocations, /v1/tokenize]
 without_pictures: --language(-model)?-only
 adapter_name: '{model}:{name}'
+has_one_purpose: true
 facts:
   version:
     - {path: /server_info, pattern: '"version": ?"([\w.+-]+)"'}

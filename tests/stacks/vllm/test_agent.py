@@ -49,5 +49,9 @@ def test_a_tool_call_and_the_reasoning_arrive_apart(imgkit):
         assert "--max-model-len auto" in started.stdout
         context = client.models.list().data[0].max_model_len
         assert 0.49 * CONTEXT < context <= 0.5 * CONTEXT
+
+        report = imgkit.process("test", model, "--json", "--skip-probe=long", code=None).json()
+        levels = {each["name"]: each["level"] for each in report["probes"]}
+        assert [levels[name] for name in ("tools", "reasoning", "key", "memory")] == ["ok"] * 4
     finally:
         imgkit.process("stop", model, code=None)
