@@ -63,6 +63,10 @@ def test_tls_for_another_name_then_a_long_queue_then_a_freeze(imgkit, folder, mo
     assert "system_info" not in shown
     assert "Paris" in imgkit("chat", name, *QUESTION).stdout
     assert imgkit("diagnose", name, "--json").json() == []
+    probes = {
+        each["name"]: each["level"] for each in imgkit("test", name, "--json").json()["probes"]
+    }
+    assert probes["chat"] == probes["key"] == "ok"
     load = ("--requests=2", "--input-tokens=8", "--output-tokens=2")
     assert imgkit("bench", name, *load, "--json").json()["runs"][0]["failed"] == 0
     assert "certificate" in imgkit("bench", f"https://127.0.0.1:{port}", *load, code=1).stderr
