@@ -92,6 +92,14 @@ def preflight(
     return run_checks(replace(context, will_fetch=True), skip)
 
 
+def planned_context(workspace: Workspace, launch: Launch, reporter: Reporter) -> CheckContext:
+    """What is known of a launch on one node, with no look at an engine."""
+    config, no_config = _model_config(workspace, launch, reporter, may_download=True)
+    adapters = read_adapters(workspace.fit_inputs, launch)
+    host = Host(probe=Probe(workspace.site.host_root, workspace.environ), hardware=launch.hardware)
+    return _context(launch, launch.plans[0], host, config, no_config, adapters)
+
+
 def _context(
     launch: Launch,
     plan: LaunchPlan,

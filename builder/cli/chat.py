@@ -8,8 +8,10 @@ from builder import client
 from builder.cli.console import Console, emit
 from builder.cli.options import api_key_option, key_in, name_argument, pass_workspace
 from builder.cli.sagemaker import open_bridge
+from builder.common.errors import InputError, suggest
 from builder.files.reading import decode_text
 from builder.service.reaching import running_server
+from builder.service.stack.naming import named_stack
 from builder.service.swap import recover
 from builder.workspace import Workspace
 
@@ -17,6 +19,7 @@ from builder.workspace import Workspace
 @click.command()
 @name_argument
 @click.argument("prompt")
+@click.option("--model", metavar="NAME", help="The served name.  [default: the server's own]")
 @click.option("--max-tokens", type=click.IntRange(1), metavar="N", help="The longest answer.")
 @click.option("--temperature", type=click.FloatRange(0), metavar="T", help="0 is repeatable.")
 @api_key_option
@@ -25,6 +28,7 @@ def chat(
     workspace: Workspace,
     reference: str,
     prompt: str,
+    model: str | None,
     max_tokens: int | None,
     temperature: float | None,
     api_key_env: str | None,
@@ -35,11 +39,13 @@ def chat(
     """
     api_key = key_in(workspace, api_key_env)
     if bridged := open_bridge(workspace, reference):
-        transport, model = client.http_transport(*bridged), None
+        transport = client.http_transport(*bridged)
     else:
         recover(workspace, reference, Console())
         server = running_server(workspace, reference, api_key)
-        transport, model = server.transport, server.model
+        transport, model = server.transport, model or server.model
+        if not model and named_stack(workspace, reference):
+            model = _only_model(client.model_names(transport), reference)
     text = decode_text(sys.stdin.buffer.read(), "standard input") if prompt == "-" else prompt
     model = model or client.first_model(transport)
     for piece in client.chat(
@@ -47,3 +53,9 @@ def chat(
     ):
         emit(piece, end="")
     emit("")
+
+
+def _only_model(names: list[str], stack: str) -> str:
+    if len(names) > 1:
+        raise InputError(f"'{stack}' serves several models", fix=f"--model: {suggest('', names)}")
+    return names[0]

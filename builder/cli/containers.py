@@ -9,6 +9,9 @@ from builder.common.text import format_ids
 from builder.plan.launch import GRACE_SECONDS
 from builder.service.instances import OtherLaunch, last_log
 from builder.service.instances import stop as stop_recipe
+from builder.service.stack.down import down, remove_member
+from builder.service.stack.naming import named_member, named_stack
+from builder.service.stack.observing import stack_log
 from builder.service.status import ContainerStatus, statuses
 from builder.service.swap import recover
 from builder.workspace import Workspace
@@ -77,9 +80,13 @@ def _cells(status: ContainerStatus) -> dict[str, str | None]:
 def logs(
     workspace: Workspace, reference: str, follow: bool, tail: int | None, node: str | None
 ) -> None:
-    """Print the log of a recipe's container, or of its last one."""
+    """Print the log of a recipe's container, or of its last one, or of a whole stack."""
     recover(workspace, reference, Console())
-    for line in last_log(workspace, reference, node=node, follow=follow, tail=tail):
+    if stack := named_stack(workspace, reference):
+        lines = stack_log(workspace, stack, follow=follow, tail=tail)
+    else:
+        lines = last_log(workspace, reference, node=node, follow=follow, tail=tail)
+    for line in lines:
         emit(line)
 
 
@@ -101,7 +108,7 @@ def stop(workspace: Workspace, references: tuple[str, ...], timeout: int) -> int
     exit_code = 0
     for reference in references:
         try:
-            count = stop_recipe(workspace, reference, grace_seconds=timeout, reporter=Console())
+            count = _stop(workspace, reference, timeout)
             say(f"Stopped {reference}" if count else f"{reference} was not running")
         except OtherLaunch as other:
             say(other.message)
@@ -109,3 +116,11 @@ def stop(workspace: Workspace, references: tuple[str, ...], timeout: int) -> int
             show_error(error)
             exit_code = max(exit_code, error.exit_code)
     return exit_code
+
+
+def _stop(workspace: Workspace, reference: str, timeout: int) -> int:
+    if stack := named_stack(workspace, reference):
+        return down(workspace, stack, grace_seconds=timeout, reporter=Console())
+    if member := named_member(workspace, reference):
+        return remove_member(workspace, member, Console(), grace_seconds=timeout)
+    return stop_recipe(workspace, reference, grace_seconds=timeout, reporter=Console())

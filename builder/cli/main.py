@@ -29,6 +29,7 @@ _SECTIONS = {
         "check": "check",
         "fetch": "fetch",
         "run": "run",
+        "up": "stack",
         "task": "task",
         "export": "export",
         "sagemaker": "sagemaker",
@@ -43,6 +44,7 @@ _SECTIONS = {
         "diagnose": "diagnose",
         "rollback": "run",
         "stop": "containers",
+        "down": "stack",
         "prune": "prune",
     },
     "CI and air-gapped sites": {

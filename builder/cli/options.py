@@ -1,9 +1,10 @@
 """Arguments and flags that several commands share."""
 
 import functools
+import inspect
 import ipaddress
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import click
@@ -19,7 +20,7 @@ from builder.workspace import Workspace
 Callback = Callable[..., Any]
 
 
-def _workspace(context: click.Context) -> Workspace:
+def workspace_of(context: click.Context) -> Workspace:
     root = context.find_root()
     if root.obj is None:
         root.obj = Workspace(root.params.get("folder") or ".")
@@ -36,7 +37,7 @@ def complete_recipe(context: click.Context, _: click.Parameter, typed: str) -> l
     if "/" in typed:
         return [CompletionItem(typed, type="file")]
     try:
-        names = _workspace(context).project.recipe_names()
+        names = workspace_of(context).project.recipe_names()
     except ImgkitError:
         return []
     return [CompletionItem(name) for name in names if name.startswith(typed)]
@@ -47,7 +48,7 @@ def pass_workspace(function: Callback) -> Callback:
 
     @functools.wraps(function)
     def command(**arguments: Any) -> Any:
-        return function(_workspace(click.get_current_context()), **arguments)
+        return function(workspace_of(click.get_current_context()), **arguments)
 
     return command
 
@@ -72,6 +73,9 @@ def override_options(function: Callback) -> Callback:
 name_argument = click.argument("reference", metavar="RECIPE", shell_complete=complete_recipe)
 force_option = click.option(
     "--force", is_flag=True, help="Replace a file that imgkit cannot prove to be its own."
+)
+skip_option = click.option(
+    "--skip-check", "skip", multiple=True, metavar="KIND", help="Waive a rule."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 api_key_option = click.option(
@@ -99,7 +103,9 @@ def launch_options(function: Callback) -> Callback:
 
     @functools.wraps(function)
     def command(*workspace: Workspace, **arguments: Any) -> Any:
-        flags = {name: arguments.pop(name) for name in LaunchOptions.__struct_fields__}
+        flags = {
+            name: arguments.pop(name) for name in inspect.signature(_parse_launch_flags).parameters
+        }
         return function(*workspace, options=_parse_launch_flags(**flags), **arguments)
 
     return _decorated(
@@ -157,6 +163,15 @@ def _parse_launch_flags(
         )
     hosts = tuple(map(parse_node, nodes))
     return LaunchOptions(address, _parse_port(port), chosen, hardware, hosts, args, name, no_key)
+
+
+def refuse_for_a_stack(overrides: Sequence[str], options: LaunchOptions) -> None:
+    """Refuse the flags that shape one launch. A stack's file says all of that."""
+    if overrides or options != LaunchOptions(hardware=options.hardware, no_key=options.no_key):
+        raise InputError(
+            "a stack takes no flag for one launch, such as --set, --port or --devices",
+            fix="write it in the stack's file, under 'gateway' or a server's 'set'",
+        )
 
 
 def _parse_port(text: str | None) -> int | Literal["auto"] | None:

@@ -53,9 +53,11 @@ def probe(
 ) -> None:
     """Ask a running server what an application would, and name the fix for each failure.
 
-    It also takes sagemaker://ENDPOINT.
+    It also takes a stack, and sagemaker://ENDPOINT.
     """
     from builder.service.probing import probe_server
+    from builder.service.stack.naming import named_stack
+    from builder.service.stack.observing import probe_stack
     from builder.service.swap import recover
 
     api_key, console = key_in(workspace, api_key_env), Console()
@@ -63,18 +65,26 @@ def probe(
         (reference, api_key), skip_probes = bridged, (*skip_probes, "key")  # AWS guards it
     elif not is_url(reference):
         recover(workspace, reference, console)
-    report = probe_server(
+    stack = None if is_url(reference) else named_stack(workspace, reference)
+    report = (probe_stack if stack else probe_server)(
         workspace,
-        reference,
+        stack or reference,
         model=model,
         api_key=api_key,
         skip=skip_probes,
         timeout=timeout,
         reporter=console,
     )
-    emit_json(report) if as_json else _show(report)
-    if failed := [each.name for each in report.probes if each.level == "error"]:
-        raise WorkError(f"the server fails {listed(failed, 'and')}")
+    if as_json:
+        emit_json(report)
+    else:
+        for number, each in enumerate(
+            [report] if isinstance(report, ProbeReport) else report.servers
+        ):
+            emit("\n" * bool(number), end="")
+            _show(each)
+    if failed := dict.fromkeys(each.name for each in report.probes if each.level == "error"):
+        raise WorkError(f"the {'stack' if stack else 'server'} fails {listed(failed, 'and')}")
 
 
 def _show(report: ProbeReport) -> None:

@@ -23,6 +23,8 @@ from builder.plan.launch import LaunchOptions
 from builder.recipe.listing import annotated_yaml, origins
 from builder.recipe.models import is_model
 from builder.recipe.secrets import secret_warnings
+from builder.stack.schema import is_stack, load_stack, stack_files
+from builder.stack.validation import validate_stack
 from builder.workspace import Workspace, catalog
 
 
@@ -75,14 +77,13 @@ def show(workspace: Workspace, reference: str, overrides: tuple[str, ...], as_js
 def validate(
     workspace: Workspace, references: tuple[str, ...], overrides: tuple[str, ...], as_json: bool
 ) -> int:
-    """Check recipes, with their templates and patches. All of them by default."""
+    """Check recipes, with their templates and patches, and stacks. All of them by default."""
     results = []
-    for reference in references or workspace.project.recipe_names():
+    project = workspace.project
+    stacks = [f"stacks/{path.name}" for path in stack_files(project)]
+    for reference in references or [*project.recipe_names(), *stacks]:
         try:
-            recipe = workspace.recipe(reference, overrides, parents=True, reporter=Console())
-            catalog.validate(workspace, recipe)
-            for warning in secret_warnings(recipe):
-                say(warning, "warning:", "yellow")
+            _validate(workspace, reference, overrides)
             results.append({"recipe": reference, "ok": True, "error": None, "fix": None})
         except InputError as error:
             if str(error) not in (result["error"] for result in results):
@@ -99,6 +100,16 @@ def validate(
     else:
         emit(f"{valid} of {len(results)} valid")
     return 0 if valid == len(results) else InputError.exit_code
+
+
+def _validate(workspace: Workspace, reference: str, overrides: tuple[str, ...]) -> None:
+    if is_stack(reference, workspace.project):
+        validate_stack(workspace, load_stack(workspace.project, reference))
+        return
+    recipe = workspace.recipe(reference, overrides, parents=True, reporter=Console())
+    catalog.validate(workspace, recipe)
+    for warning in secret_warnings(recipe):
+        say(warning, "warning:", "yellow")
 
 
 @click.command()

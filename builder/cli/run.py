@@ -8,7 +8,6 @@ from urllib.parse import urlsplit
 
 import click
 
-from builder.cli.check import show_findings
 from builder.cli.console import Console, emit, emit_document, say
 from builder.cli.options import (
     force_option,
@@ -18,12 +17,15 @@ from builder.cli.options import (
     pass_workspace,
     skip_probe_option,
 )
+from builder.cli.verdict import show_findings
 from builder.client import QUESTIONS, SCORING_PATHS
-from builder.common.errors import HostError
+from builder.common.errors import HostError, InputError
+from builder.common.text import listed
 from builder.engine.adapting import adapt_offline
 from builder.launch.docker_run import docker_run_lines
 from builder.launch.secrets import exposure, require_key, secret_values
 from builder.plan.launch import Launch, LaunchOptions, is_loopback
+from builder.stack.schema import is_stack
 from builder.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -72,6 +74,8 @@ def run(
     skip_probes: tuple[str, ...],
 ) -> None:
     """Check, build, fetch and start a recipe, and wait for its first answer."""
+    if is_stack(reference, workspace.project):
+        raise InputError(f"'{reference}' is a stack", fix=f"use `imgkit up {reference}`")
     find_running = None
     if reference and not dry_run:  # a dry run asks no engine, and loads no Docker SDK
         from builder.service.instances import refuse_launch_name
@@ -105,7 +109,7 @@ def run(
         if options.port == "auto":
             say("A dry run looks for no free port, so this line has the recipe's own")
         return
-    from builder.service.run import RunEvents
+    from builder.service.launcher import RunEvents
     from builder.service.run import run as run_launch
 
     def show_replan(fitted: Launch) -> None:
@@ -145,9 +149,14 @@ def rollback(workspace: Workspace, reference: str) -> None:
     """Start again what ran before the last swap. It needs no network and no recipe."""
     from builder.service.instances import recipe_name
     from builder.service.rollback import rollback as go_back
+    from builder.service.stack.naming import named_member, named_stack
+    from builder.service.stack.rollback import rollback_stack
 
     name = recipe_name(workspace.project, reference)
-    if ready := go_back(workspace, reference, Console()):
+    if stack := named_stack(workspace, reference):
+        returned = rollback_stack(workspace, stack, Console())
+        say(f"{stack} runs the earlier {listed(returned, 'and')} again")
+    elif (ready := go_back(workspace, reference, Console())) and not named_member(workspace, name):
         _show_ready(name, ready, detach=True)
     else:
         say(f"The earlier {name} is running again")

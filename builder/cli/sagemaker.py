@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from builder.check.preflight import preflight
-from builder.cli.check import require_ok, show_findings, skip_option
 from builder.cli.console import Console, emit, emit_json, emit_table, say
 from builder.cli.options import (
     json_option,
     name_argument,
     override_options,
     pass_workspace,
+    skip_option,
 )
+from builder.cli.verdict import require_ok, show_findings
 from builder.common.errors import HostError, WorkError
 from builder.plan.launch import LaunchOptions
 from builder.recipe.models import is_model, model_source
@@ -64,7 +65,7 @@ def local(
     # The server's own port is inside the container.
     report = preflight(workspace, adapted.launch, engine=engine, skip=(*skip, "port-in-use"))
     show_findings(report.findings)
-    require_ok(report, recipe.name, "here")
+    require_ok(report.findings, recipe.name, "here")
     passed = check_locally(workspace, adapted, engine, Console())
     if as_json:
         emit_json({"image": adapted.image, "passed": passed})
@@ -123,7 +124,7 @@ def deploy(
     instance = choose_instance(workspace, recipe, hardware, skip, console)
     if instance.report:
         show_findings(instance.report.findings)
-        require_ok(instance.report, recipe.name, f"on {instance.type}")
+        require_ok(instance.report.findings, recipe.name, f"on {instance.type}")
     else:
         console.warn(
             f"imgkit does not know the memory of {instance.type}, and cannot check the fit"

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from builder.cli.console import emit, emit_hanging
+from builder.cli.console import emit, emit_hanging, say
+from builder.common.errors import HostError
 from builder.common.text import plural
 from builder.files import format_size
 from builder.plan.findings import CheckReport, Finding, Memory
@@ -19,10 +20,14 @@ def show_report(report: CheckReport, name: str, place: str) -> None:
         on_host = report.findings[0].kind == "host-oom"
         show_memory(report.memory, "the host" if on_host else "each device")
     emit("")
+    show_faults(report.findings)
+
+
+def show_faults(findings: Sequence[Finding]) -> None:
     for level, label in _LABELS.items():
         # Rules that are unknown for one and the same reason share a line.
         rows: dict[tuple[str, str], list[str]] = {}
-        for finding in report.findings:
+        for finding in findings:
             if finding.level == level:
                 rows.setdefault((finding.message, finding.fix), []).append(finding.kind)
         for (message, fix), kinds in rows.items():
@@ -30,8 +35,26 @@ def show_report(report: CheckReport, name: str, place: str) -> None:
             emit_hanging(label, f"{message} [{which}]")
             if fix:
                 emit_hanging("    fix: ", fix)
-    if passed := _at(report.findings, "ok"):
+    if passed := _at(findings, "ok"):
         emit(f"{plural(len(passed), 'check')} passed; --json lists them.")
+
+
+def require_ok(findings: Sequence[Finding], name: str, place: str) -> None:
+    if kinds := sorted({finding.kind for finding in findings if finding.level == "error"}):
+        raise HostError(
+            f"'{name}' cannot start {place}: {', '.join(kinds)}",
+            fix="see above; --skip-check KIND waives a rule",
+        )
+
+
+def show_findings(findings: Sequence[Finding]) -> None:
+    """Print the warnings and errors among `findings` on stderr."""
+    for level, label, color in (("warn", "warning:", "yellow"), ("error", "error:", "red")):
+        for finding in findings:
+            if finding.level == level:
+                say(f"{finding.message} [{finding.kind}]", label, color)
+                if finding.fix:
+                    say(finding.fix, "  fix:", "cyan")
 
 
 def _at(findings: Sequence[Finding], level: str) -> list[Finding]:

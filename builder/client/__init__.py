@@ -127,10 +127,14 @@ def get_text(transport: Transport, path: str) -> str | None:
 
 
 def first_model(transport: Transport) -> str:
+    return model_names(transport)[0]
+
+
+def model_names(transport: Transport) -> list[str]:
     status, lines = transport("/v1/models", None)
     reply = "\n".join(lines)
     if models := parse_models(reply.encode()):
-        return models[0].id
+        return [model.id for model in models]
     raise Refused("/v1/models", status, reply)
 
 

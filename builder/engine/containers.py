@@ -32,6 +32,7 @@ class Container(Struct, frozen=True):
     mount_targets: tuple[str, ...]
     mount_sources: tuple[str, ...]  # the host's paths, without volumes
     volumes: tuple[str, ...]  # their names
+    address: str  # on its network, while it runs
     # As the engine gave them, for this package alone.
     config: dict[str, Any]
     host_config: dict[str, Any]
@@ -103,6 +104,7 @@ def inspect(engine: Engine, name: str) -> Container | None:
         except docker.errors.NotFound:
             return None
     state, mounts = found["State"], found.get("Mounts") or ()
+    networks = ((found.get("NetworkSettings") or {}).get("Networks") or {}).values()
     return Container(
         id=found["Id"],
         name=found["Name"].removeprefix("/"),
@@ -117,6 +119,7 @@ def inspect(engine: Engine, name: str) -> Container | None:
         mount_targets=tuple(each["Destination"] for each in mounts),
         mount_sources=tuple(each["Source"] for each in mounts if each.get("Type") == "bind"),
         volumes=tuple(each["Name"] for each in mounts if each.get("Type") == "volume"),
+        address=next((each.get("IPAddress") or "" for each in networks), ""),
         config=found["Config"],
         host_config=found["HostConfig"],
     )

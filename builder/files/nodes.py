@@ -56,6 +56,18 @@ def find(node: YamlNode, *keys: str) -> YamlNode | None:
     return node
 
 
+def locate(node: YamlNode, key: str) -> Location:
+    """Where a key such as `image.steps[2].pip` was written, or else its nearest parent."""
+    for part in re.findall(r"[^.\[\]]+", key):
+        if isinstance(node, Mapping) and part in node.entries:
+            node = node.entries[part]
+        elif isinstance(node, Sequence) and part.isdigit():
+            node = node.items[int(part)]
+        else:
+            break
+    return node.at
+
+
 def from_python(value: object, at: Location) -> YamlNode:
     if isinstance(value, dict):
         return Mapping({key: from_python(item, at) for key, item in value.items()}, at)

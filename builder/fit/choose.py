@@ -53,7 +53,7 @@ def choose_recipe(
 ) -> ChosenRecipe:
     """Make a model's recipe around what `overrides` and `options` set, and say why."""
     model = read_model(inputs, reference, reporter)
-    occupancy = Occupancy(options.name or launch_name(model.source), options.devices, find_running)
+    occupancy = Occupancy(options.name or launch_name(model.source), options, find_running)
     proposal = _best_proposal(inputs, model, overrides, options, occupancy)
     parent, settings = proposal.image.parent, proposal.settings
     sized = _load(inputs, model, parent, [*as_overrides(settings), *overrides])

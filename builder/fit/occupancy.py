@@ -10,8 +10,8 @@ from msgspec import Struct
 from builder.fit.places import Place
 from builder.hardware.choices import first_choice
 from builder.hardware.devices import Device
+from builder.plan.launch import LaunchOptions
 from builder.plan.scripts import flag_values
-from builder.recipe.values import Selection
 
 _LEAST_FREE = 0.7  # of a card; what takes more than a desktop does is another job
 _SPARE = 0.03  # for the driver's reserve, and for what the desktop takes next
@@ -34,10 +34,9 @@ class Occupancy:
     A launch that runs already keeps its place and its share, so that a second `run` agrees.
     """
 
-    def __init__(
-        self, name: str, devices: Selection | None, find_running: FindRunning | None
-    ) -> None:
-        self._name, self._devices, self._find_running = name, devices, find_running
+    def __init__(self, name: str, options: LaunchOptions, find_running: FindRunning | None) -> None:
+        self._name, self._devices, self._find_running = name, options.devices, find_running
+        self._is_in_stack = options.role is not None  # which shares the cards out itself
 
     @cached_property
     def _running(self) -> RunningPlan | None:
@@ -64,7 +63,7 @@ class Occupancy:
         return share if _LEAST_FREE <= share < 1 else None
 
     def _in_use(self, place: Place, count: int) -> list[Device]:
-        if place.hardware is None:
+        if place.hardware is None or self._is_in_stack:
             return []
         ids = self._devices if isinstance(self._devices, tuple) else None
         ids = ids or first_choice(place.hardware, count)

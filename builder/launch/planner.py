@@ -20,6 +20,7 @@ from builder.launch.devices import (
 from builder.launch.exposure import key_variable, open_address, plan_ports
 from builder.launch.nodes import check_nodes, refuse_public_nodes
 from builder.launch.secrets import refuse_secret_flags
+from builder.launch.stacking import launch_in_stack, recipe_in_stack
 from builder.launch.tuning import tune
 from builder.launch.weights import (
     planned_adapters,
@@ -73,6 +74,8 @@ def plan_launch(
     false where something else guards the server, and no key ever reaches it.
     """
     server = find_server(recipe.serve.server, recipe.where("serve.server"))
+    if options.role:
+        recipe = recipe_in_stack(recipe, server, options.role)
     _check_server(recipe, server, options)
     refuse_secret_flags(options.args, server.api_key_variable)
     if not takes_key:
@@ -94,6 +97,8 @@ def plan_launch(
         warnings += notes
     hardware = head.hardware if head else None
     launch = Launch(recipe, hardware, tuple(plans), tuple(warnings), options, site.hardware)
+    if options.role:
+        launch = launch_in_stack(launch, server, options.role)
     return with_caches(launch, [each.hardware if each else None for each in placements])
 
 
@@ -217,6 +222,7 @@ def _plan_node(
         device_count=len(placement.ids) if placement else 0,
         nodes=nodes,
         rank=rank,
+        aliases=options.role.aliases if options.role else (),
         adapters=adapters,
         written=written,
     )

@@ -167,6 +167,14 @@ class Workload(Struct, frozen=True, kw_only=True):
             return need.room - need.total
         return self.budget(profile) - self.headroom(profile) - need.total
 
+    def footprint(self, shape: Shape, profile: Profile) -> int:
+        """The bytes that it needs of a device that others use too."""
+        return self.estimate(shape, profile).taken
+
+    def share_args(self, shape: Shape, profile: Profile, share: float) -> dict[str, str]:
+        """The arguments that keep a server which takes all that it can to a `share` of a card."""
+        return {}
+
     def accepts_degree(self, degree: int) -> bool:
         """Whether the server's other settings allow this degree of tensor parallelism."""
         return True

@@ -20,6 +20,7 @@ MODEL_LABEL = "imgkit.model"
 NODE_LABEL = "imgkit.node"
 SECRETS_LABEL = "imgkit.secrets"  # a model's API key first, unless there is the next label
 KEYLESS_LABEL = "imgkit.keyless"
+STACK_LABEL = "imgkit.stack"  # its gateway is the launch that has the stack's name
 GRACE_LABEL = "imgkit.grace"  # the most seconds that a stop waits, for a server that has a limit
 
 GUARD_VARIABLE = "IMGKIT_GUARD"  # holds code that makes a server's key guard every route
@@ -62,6 +63,17 @@ class _DefaultAddress(str):
 DEFAULT_BIND = _DefaultAddress(LOOPBACK)
 
 
+class StackRole(Struct, frozen=True):
+    """A launch's part in a stack."""
+
+    stack: str
+    aliases: tuple[str, ...] = ()  # more names for its model
+    share: float = 1.0  # of each of its cards
+    host_bytes: int = 0  # that it takes of the host's memory, if it has no card
+    is_gateway: bool = False
+    has_tls: bool = False
+
+
 class LaunchOptions(Struct, frozen=True):
     """The flags that `run`, `check` and `export` share."""
 
@@ -73,6 +85,7 @@ class LaunchOptions(Struct, frozen=True):
     args: tuple[str, ...] = ()
     name: str | None = None  # for another copy of the recipe
     no_key: bool = False  # it may be open to other hosts with no key
+    role: StackRole | None = None  # no flag sets this
 
     @property
     def given_bind(self) -> str | None:

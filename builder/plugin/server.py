@@ -47,6 +47,7 @@ class Serving(Struct, frozen=True, kw_only=True):
     nodes: tuple[Node, ...] = ()  # empty on a single host
     rank: int = 0
     adapters: tuple[Adapter, ...] = ()
+    aliases: tuple[str, ...] = ()  # more names that requests may give for the model
     written: "Recognised"  # the recipe's own command, for a container that is run as it is
 
     @property
@@ -96,9 +97,10 @@ class Server(Struct, frozen=True, kw_only=True):
     program: Program = Program()
     takes_exact_degree: bool = False  # it uses `tensor_parallel` cores, however many it is given
     has_dashed_flags: bool = True  # max_model_len and max-model-len are one flag to it
-    flag_names: dict[str, str] = {}  # how it spells `serve.context` and `serve.data_parallel`
+    flag_names: dict[str, str] = {}  # how it spells `serve.context` and other common settings
     # From its flags, the count of copies of the model that take devices of their own.
     replicas: Callable[[dict[str, str]], str | None] = lambda given: None
+    checks_model_name: bool = False  # it refuses a request for a name that it was not given
     uses_every_device: bool = False  # whatever the parallel degrees are
     grace_seconds: int | None = None  # if it ends no better for a longer wait after SIGTERM
     image_has_python: bool = True
@@ -189,10 +191,13 @@ def refuse_flags(serving: Serving, fixes: Mapping[str, str] | None = None) -> No
             raise InputError(f"imgkit sets '{dashes}{name}' itself", where=where, fix=fix)
 
 
-def openai_flags(serving: Serving, model_flag: str | None = "--model") -> tuple[str, ...]:
+def openai_flags(
+    serving: Serving, model_flag: str | None = "--model", more_names: tuple[str, ...] = ()
+) -> tuple[str, ...]:
     """The flags that most servers share. With no `model_flag`, the model is a bare word."""
     refuse_flags(serving)
-    rest = {"served-model-name": serving.model_name, "host": serving.host}
+    names = (str(serving.model_name), *more_names) if more_names else serving.model_name
+    rest = {"served-model-name": names, "host": serving.host}
     model = filter(None, (model_flag, serving.model_path))
     return (*model, *flags(rest), "--port", str(serving.port))
 

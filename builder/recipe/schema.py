@@ -1,13 +1,13 @@
 """Every key of a recipe. docs/recipes.md is the reference for people."""
 
-import re
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct
 
 from builder.common.errors import InputError
-from builder.files import LocalPath, Location, Mapping, Sequence, Size, YamlNode
+from builder.files import LocalPath, Location, Mapping, Size
+from builder.files.nodes import locate
 from builder.recipe.container import (
     Cpus,
     CpuSet,
@@ -243,12 +243,4 @@ class Recipe(RecipeKeys, frozen=True, kw_only=True):
 
     def where(self, key: str) -> Location:
         """Where a key such as `image.steps[2].pip` was written, or else its nearest parent."""
-        node: YamlNode = self.tree
-        for part in re.findall(r"[^.\[\]]+", key):
-            if isinstance(node, Mapping) and part in node.entries:
-                node = node.entries[part]
-            elif isinstance(node, Sequence) and part.isdigit():
-                node = node.items[int(part)]
-            else:
-                break
-        return node.at
+        return locate(self.tree, key)

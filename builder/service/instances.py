@@ -26,6 +26,7 @@ from builder.plan.launch import (
     NODE_LABEL,
     RECIPE_LABEL,
     SECRETS_LABEL,
+    STACK_LABEL,
     URL_LABEL,
     LaunchPlan,
     http_url,
@@ -33,6 +34,7 @@ from builder.plan.launch import (
     is_wildcard,
     launch_name_in,
 )
+from builder.plan.stack import member_launch_name
 from builder.recipe.models import is_model, launch_name, model_source
 from builder.recipe.project import Project, is_path
 from builder.service.identity import is_meant
@@ -57,6 +59,23 @@ class Instance(Struct, frozen=True):
     def name(self) -> str:
         """The launch's name: the recipe's, or the one that --name gave."""
         return launch_name_in(self.container.labels) or ""
+
+    @property
+    def stack(self) -> str | None:
+        return self.container.labels.get(STACK_LABEL)
+
+    @property
+    def is_gateway(self) -> bool:
+        return self.stack == self.name
+
+    @property
+    def is_behind_gateway(self) -> bool:
+        return self.stack is not None and not self.is_gateway
+
+    @property
+    def member_name(self) -> str:
+        """Its name within its stack."""
+        return self.name.removeprefix(member_launch_name(self.stack or "", ""))
 
     @property
     def secret_names(self) -> list[str]:
@@ -84,6 +103,8 @@ class Instance(Struct, frozen=True):
     @property
     def address(self) -> str | None:
         """The URL that it serves on, which says 0.0.0.0 if that is every address of this host."""
+        if self.is_behind_gateway:
+            return None
         return self.container.labels.get(URL_LABEL) if self.engine.is_local else self.url
 
     @property

@@ -12,12 +12,14 @@ from itertools import islice
 from pathlib import Path
 
 from builder.plan.launch import LaunchPlan
+from builder.plan.routes import CERTIFICATE_PATH, PRIVATE_KEY_PATH
 from builder.recipe.source import parse_source
 from builder.recipe.values import Mount
 
 _MOST_FILES = 10_000
 # In a folder that it may write to, a server's own files must not count. It only reads these.
 _READ_AT_START = (".safetensors", ".gguf", ".bin", ".jinja", ".py")
+_RENEWED = (CERTIFICATE_PATH, PRIVATE_KEY_PATH)  # a gateway takes new ones while it runs
 
 
 def mount_states(plan: LaunchPlan) -> dict[str, tuple[int, str]]:
@@ -42,7 +44,9 @@ def _watched(plan: LaunchPlan) -> Iterator[Mount]:
     fetched = [w.folder for w in plan.all_weights if parse_source(w.source).scheme != "local"]
     for mount in plan.mounts:
         is_known = Path(mount.source) in fetched
-        if not (mount.is_volume or is_known or mount in plan.driver_mounts):
+        if not (
+            mount.is_volume or is_known or mount in plan.driver_mounts or mount.target in _RENEWED
+        ):
             yield mount
 
 

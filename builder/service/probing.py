@@ -45,9 +45,7 @@ def probe_server(
         subject = _subject_at(api_root(reference).removesuffix("/v1"), api_key)
     else:
         instance = running_instance(workspace, reference)
-        subject = subject_of(workspace, instance, api_key)
-        tests = _current_tests(workspace, instance, subject.expected)
-        subject = replace(subject, expected=replace(subject.expected, tests=tests))
+        subject = with_current_tests(workspace, instance, subject_of(workspace, instance, api_key))
     require_probes(skip, subject.expected.tests)
     subject = replace(subject, model=model or subject.model)
     with reporter.activity(f"Probing {reference}"):
@@ -93,6 +91,11 @@ def _start_of_log(instance: Instance) -> str:
     with suppress(WorkError):  # its log driver cannot be read
         lines += islice(containers.log_lines(instance.engine, instance.container.id), _LOG_LINES)
     return "\n".join(lines)
+
+
+def with_current_tests(workspace: Workspace, instance: Instance, subject: Subject) -> Subject:
+    tests = _current_tests(workspace, instance, subject.expected)
+    return replace(subject, expected=replace(subject.expected, tests=tests))
 
 
 def _current_tests(

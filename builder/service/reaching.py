@@ -177,6 +177,8 @@ def facts_of(instance: Instance) -> RuntimeFacts:
 def is_reachable(workspace: Workspace, instance: Instance) -> bool:
     """Whether the server's address means the same here as it does on the engine's host."""
     network = instance.container.network
+    if instance.is_behind_gateway:
+        return False
     if network == "none" or containers.is_internal_network(instance.engine, network):
         return False
     is_elsewhere = not instance.engine.is_local or (

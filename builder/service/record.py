@@ -16,7 +16,7 @@ from msgspec import Struct
 from builder.common.errors import InputError
 from builder.engine.containers import Container
 from builder.files.nodes import to_json
-from builder.plan.launch import GRACE_LABEL, Launch, LaunchOptions, LaunchPlan
+from builder.plan.launch import GRACE_LABEL, Launch, LaunchOptions, LaunchPlan, StackRole
 from builder.probes.expected import Expected, expected_of
 from builder.recipe.schema import Recipe
 from builder.recipe.source import ModelSource, parse_source
@@ -74,12 +74,18 @@ def beside_the_plan(launch: Launch) -> dict[str, Any]:
     given = launch.options
     options: dict[str, object] = {"port": given.port, "no_key": given.no_key}
     options |= {"bind": given.bind} if given.given_bind else {}
+    options |= {"role": msgspec.to_builtins(given.role)} if given.role else {}
     return {"options": options, "model": launch.recipe.model and launch.recipe.model.source}
 
 
 def recorded_options(container: Container) -> LaunchOptions | None:
     options = recorded_plan(container).get("options")
     return msgspec.convert(options, LaunchOptions) if options else None
+
+
+def recorded_role(container: Container) -> StackRole | None:
+    options = recorded_options(container)
+    return options.role if options else None
 
 
 def _origin(container: Container) -> _Origin | None:

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from builder.common.errors import WorkError
+from builder.common.errors import HostError, WorkError
 from builder.common.reporting import SILENT, Reporter
 from builder.diagnose.explain import explained
 from builder.engine import containers
@@ -17,8 +17,11 @@ from builder.service.instances import (
 )
 from builder.service.rekeying import with_current_secrets
 from builder.service.swap import Journal, Swap, policies, recover_locked, require_swappable
+from builder.service.use import claim_of, host_use
 from builder.service.waiting import Ready
 from builder.service.weights import weights_to_restore
+from builder.stack.planner import host_memory
+from builder.stack.steps import has_room_for_two
 from builder.workspace import Workspace
 from builder.workspace.state import exclusively
 
@@ -53,15 +56,30 @@ def rollback(workspace: Workspace, reference: str, reporter: Reporter = SILENT) 
             stop_and_remove(workspace, ended, 0, reporter)
         engines = list(dict.fromkeys(each.engine.url for each in found))
         journal = Journal(name, engines, policies(running), policies(previous), "no")
+        if stack := previous[0].stack:
+            journal.stack, journal.is_beside = stack, _fits_beside(workspace, previous[0], stack)
         swap = Swap(workspace, journal, reporter)
         with swap.attempt():
-            swap.stop_old()
+            swap.make_room()
             try:
                 swap.start_again(previous)
                 return swap.wait_for(previous)
             except WorkError as error:
                 error.fix, error.details = "", _end_of_log(previous[0])
                 raise explained(workspace, error, error.details) from error.__cause__
+
+
+def _fits_beside(workspace: Workspace, previous: Instance, stack: str) -> bool:
+    """Whether a stack's earlier server can start before the present one stops."""
+    use, claim = host_use(previous.engine, stack), claim_of(previous)
+    memory, free = host_memory(workspace), host_memory(workspace, "MemAvailable")
+    others = [each for name, each in use.own.items() if name != previous.member_name]
+    if claim.cards and not claim.fits_beside([*others, *use.others], memory):
+        raise HostError(
+            f"the earlier '{previous.name}' needs cards that other servers now hold",
+            fix=f"put the old settings back in the stack, and run `imgkit up {stack}`",
+        )
+    return not previous.is_gateway and has_room_for_two(claim, use.own.values(), memory, free)
 
 
 def _end_of_log(instance: Instance) -> tuple[str, ...]:

@@ -60,7 +60,8 @@ def held_cards(container: Container, target: str, among: Collection[int]) -> set
 
 def held_ports(container: Container) -> set[int]:
     """The host ports that a container holds. On the host's network, only our label tells."""
-    return container.host_ports | set(filter(None, [_served_port(container)]))
+    unpublished = _served_port(container) if container.network == "host" else None
+    return container.host_ports | set(filter(None, [unpublished]))
 
 
 def _served_port(container: Container) -> int | None:
@@ -115,7 +116,8 @@ class Allocator:
 
     def sharing_warnings(self, launch: Launch) -> Iterator[str]:
         for engine, plan in zip(self._engines, launch.plans, strict=True):
-            for other in _holders(engine, launch.name)[1] if plan.device_ids else ():
+            is_unplanned = plan.device_ids and not launch.options.role  # a stack shares on purpose
+            for other in _holders(engine, launch.name)[1] if is_unplanned else ():
                 if ids := held_cards(other, launch.recipe.target, plan.device_ids):
                     place = f" on {plan.node.address}" if plan.node else ""
                     yield (

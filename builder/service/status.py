@@ -16,6 +16,7 @@ from builder.service.readiness import endpoint_of
 from builder.service.record import has_recipe_changed
 from builder.service.sharing import cards_of
 from builder.service.waiting import can_be_asked
+from builder.stack.schema import is_stack
 from builder.workspace import Workspace
 
 
@@ -28,6 +29,7 @@ class ContainerStatus(Struct, frozen=True, kw_only=True):
     url: str | None
     model: str | None
     node: str | None
+    stack: str | None
     image: str
     started: str
     answers: bool | None  # None if there is nothing to ask from here, or no way to tell
@@ -46,17 +48,20 @@ def statuses(
     """The status of the named launches, or of all; and the errors of engines that do not answer."""
     found, silent = find_instances(workspace, previous=True)
     if names := {recipe_name(workspace.project, each): each for each in references}:
-        found = [each for each in found if each.name in names]
+        found = [each for each in found if each.name in names or each.stack in names]
         others = {
             each.name
             for each in found
             if not (
-                each.container.replaced_as or is_meant(workspace, names[each.name], each.container)
+                each.container.replaced_as
+                or each.stack
+                or is_meant(workspace, names[each.name], each.container)
             )
         }
         found = [each for each in found if each.name not in others]
-        for absent in names.keys() - {each.name for each in found}:
-            require_known(workspace, names[absent])
+        for absent in names.keys() - {name for each in found for name in (each.name, each.stack)}:
+            if not is_stack(names[absent], workspace.project):
+                require_known(workspace, names[absent])
     kept = [each for each in found if each.container.replaced_as and not each.container.is_running]
     images = {each.name: each.container.image for each in kept}
     shown = [each for each in found if each not in kept]
@@ -81,6 +86,7 @@ def _status(
         url=url.replace("http:", "https:", 1) if url and has_tls else url,
         model=container.labels.get(MODEL_LABEL),
         node=container.labels.get(NODE_LABEL),
+        stack=instance.stack,
         image=container.image,
         started=container.started,
         answers=found.answers,

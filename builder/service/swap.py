@@ -2,6 +2,7 @@
 
 The old containers are renamed and stopped, never removed. A journal says how far the swap has got,
 and both `finish` and `undo` may be repeated. So the next command completes what a kill cut short.
+In a stack, the gateway's traffic moves at each step, and a server is drained before it stops.
 """
 
 import json
@@ -20,6 +21,7 @@ from builder.engine.connection import Engine, connect
 from builder.files import write_atomically
 from builder.launch.planner import container_name
 from builder.plan.launch import GRACE_SECONDS
+from builder.service.gateway import Gateway, find_gateway
 from builder.service.instances import Instance, recipe_name, stop_and_remove
 from builder.service.readiness import endpoint_of
 from builder.service.regressions import Baseline, refuse_regressions
@@ -41,6 +43,8 @@ class Journal(Struct):
     restart: str  # the policy of new containers
     stage: Literal["begun", "stopped", "answered", "failed"] = "begun"
     baseline: Baseline | None = None  # what the new server must do as well as the old one
+    stack: str | None = None
+    is_beside: bool = False  # the old server serves on, until the new one has passed
     version: Literal[1] = 1
 
 
@@ -75,9 +79,19 @@ class Swap:
             raise
         self.finish()
 
-    def stop_old(self) -> None:
+    def make_room(self) -> None:
+        """Stop the old server, unless the new one starts beside it."""
+        if self._journal.is_beside:
+            return
+        if gateway := self._gateway():
+            for each in self._old():
+                gateway.withdraw(each)
+                gateway.drain(each)
         self._reach("stopped")
-        for each in self._old():
+        self._stop_old()
+
+    def _stop_old(self) -> None:
+        for each in (each for each in self._old() if each.container.is_running):
             with self._reporter.activity(f"Stopping the old {each.name}"):
                 containers.stop(each.engine, each.container, GRACE_SECONDS)
 
@@ -92,7 +106,24 @@ class Swap:
                 containers.remove(engine, container.id)
             else:
                 containers.set_restart_policy(engine, container, self._policy(each))
+        if gateway := self._gateway():
+            self._hand_over(gateway)
+        self._stop_old()
         self._file.unlink()
+
+    def _hand_over(self, gateway: Gateway) -> None:
+        """Move the traffic to the new server, and let the old one end what it has begun."""
+        journal = self._journal
+        for each in self._new():
+            gateway.admit(each)
+            if each.is_behind_gateway and (journal.old or journal.returning):
+                gateway.note_swap(each, is_rollback=bool(journal.returning))
+        for each in (each for each in self._old() if each.container.is_running):
+            gateway.drain(each)
+
+    def _gateway(self) -> Gateway | None:
+        stack, engine = self._journal.stack, self._engines[0]
+        return find_gateway(self._workspace, engine, stack, self._reporter) if stack else None
 
     def undo(self) -> None:
         was_stopped = self._journal.stage != "begun"
@@ -117,6 +148,9 @@ class Swap:
         except WorkError:
             self._file.unlink()  # another try would fail too, and delay every command
             raise
+        if gateway := self._gateway():  # it holds requests until the server answers
+            for each in old:
+                gateway.admit(each)
         self._file.unlink()
         if old and was_stopped:
             self.wait_for(old)
@@ -148,9 +182,8 @@ class Swap:
             return
         self._reporter.note(f"A swap of {self._journal.name} was cut short; completing it")
         stage = self._journal.stage
-        if stage == "answered" or (
-            stage == "stopped" and self._new_answers() and self._new_passes()
-        ):
+        may_have_started = stage == "stopped" or (stage == "begun" and self._journal.is_beside)
+        if stage == "answered" or (may_have_started and self._new_answers() and self._new_passes()):
             self.finish()
         else:
             self.undo()
@@ -222,9 +255,10 @@ def policies(instances: Sequence[Instance]) -> dict[str, str]:
 
 
 def recover(workspace: Workspace, reference: str | None, reporter: Reporter) -> None:
-    """Complete the swaps that were cut short: of one launch, or of all. One under way is left."""
+    """Complete the swaps that a kill cut short: of one launch, of one stack, or all of them."""
     name = None if reference is None else recipe_name(workspace.project, reference)
-    for each in {journal.name for journal in _journals(workspace, name)}:
+    journals = _journals(workspace, None)
+    for each in {j.name for j in journals if name in (None, j.name, j.stack)}:
         if not is_worked_on(workspace, container_name(each)):
             with exclusively(workspace, container_name(each), reporter):
                 recover_locked(workspace, each, reporter)

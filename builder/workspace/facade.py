@@ -88,6 +88,11 @@ class Workspace:
         unlocked.lock = Lock()
         return unlocked
 
+    def with_variables(self, variables: Mapping[str, str]) -> "Workspace":
+        changed = copy(self)
+        changed.environ = {**self.environ, **variables}
+        return changed
+
     def recipe(
         self,
         reference: str,

@@ -112,7 +112,7 @@ def user(ctx: CheckContext) -> Iterator[Finding]:
 
 def ports(ctx: CheckContext) -> Iterator[Finding]:
     plan, endpoint = ctx.plan, ctx.plan.endpoint
-    if endpoint is None or plan.network == "none":
+    if endpoint is None or not (endpoint.published or plan.network == "host"):
         return
     if ctx.host.probe is None:
         yield ctx.host.unknown("port-in-use")

@@ -40,7 +40,7 @@ def disk_for_weights(ctx: CheckContext) -> Iterator[Finding]:
     kind, state = "disk-full", ctx.host.weights
     if state is None or state.complete or _is_local(ctx):
         return
-    need, free = _still_to_fetch(ctx), free_space(state.folder)
+    need, free = still_to_fetch(ctx), free_space(state.folder)
     if free is None:
         yield Finding(kind, "unknown", f"the disk of {state.folder} could not be measured")
         return
@@ -75,7 +75,7 @@ def disk_for_image(ctx: CheckContext) -> Iterator[Finding]:
         has += f"; allow {format_size(allowance)} for the image"
         state = host.weights
         if state and not _is_local(ctx) and _is_same_disk(folder, state.folder):
-            coming = 0 if state.complete else _still_to_fetch(ctx) or 0
+            coming = 0 if state.complete else still_to_fetch(ctx) or 0
             allowance += coming
             has += f", beside {format_size(coming)} of weights" if coming else ""
         level = "warn" if free < allowance else "ok"
@@ -88,7 +88,7 @@ def _is_local(ctx: CheckContext) -> bool:
     return planned is not None and parse_source(planned.source).scheme == "local"
 
 
-def _still_to_fetch(ctx: CheckContext) -> int | None:
+def still_to_fetch(ctx: CheckContext) -> int | None:
     model, planned = ctx.model, ctx.plan.weights
     if not (model and model.shape and planned):
         return None

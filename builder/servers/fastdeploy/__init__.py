@@ -48,6 +48,7 @@ FASTDEPLOY = Server(
     start=_start,
     workload=read_fastdeploy,
     port=8000,
+    checks_model_name=True,
     health="/health",
     api_key_variable="FD_API_KEY",
     guard=lambda serving, start: replace(start, open_routes="FastDeploy's routes outside /v1"),

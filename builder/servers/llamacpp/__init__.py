@@ -120,7 +120,7 @@ LLAMACPP = Server(
         name_flags=("--alias", "-a"),
     ),
     has_dashed_flags=False,  # its short flags, such as -ngl, keep their one dash
-    flag_names={"context": "ctx-size"},
+    flag_names={"context": "ctx-size", "metrics": "metrics"},
     uses_every_device=True,
     grace_seconds=2,  # SIGTERM ends its generation, and then it hangs until each client gives up
     image_has_python=False,

@@ -38,6 +38,12 @@ def _require_routable(serving: Serving) -> None:
             where=serving.recipe.where("model.adapters"),
             fix="leave out --node, or merge the adapter into the model",
         )
+    if serving.aliases:
+        raise InputError(
+            "with adapters, llama.cpp takes no alias",
+            where=serving.recipe.where("model.adapters"),
+            fix="set 'serve.name' to that name instead",
+        )
     if set(str(serving.model_name)) & set("[]*,"):
         raise InputError(
             f"with adapters, llama.cpp cannot serve a model as '{serving.model_name}'",

@@ -47,6 +47,9 @@ _RESERVED = {
 def _start(serving: Serving) -> Start:
     recipe, serve = serving.recipe, serving.recipe.serve
     refuse_flags(serving, _RESERVED)
+    for alias in (each for each in serving.aliases if ":" in each):
+        problem = f"SGLang would read the alias '{alias}' as MODEL:ADAPTER"
+        raise InputError(problem, fix="choose one with no colon")
     is_old = (server_version(recipe) or _SERVE_SINCE) < _SERVE_SINCE
     program = (recipe.image.python, "-m", "sglang.launch_server") if is_old else ("sglang", "serve")
     args = {
@@ -124,6 +127,7 @@ SGLANG = Server(
         "context": "context-length",
         "data_parallel": "dp-size",
         "memory_share": "mem-fraction-static",
+        "metrics": "enable-metrics",
     },
     replicas=_replicas,
     adapter_model="{model}:{adapter}",

@@ -47,7 +47,12 @@ def _start(serving: Serving) -> Start:
         args[EXECUTOR] = "ray"
     module = (recipe.image.python, *_MODULE)
     program, model_flag = (("vllm", "serve"), None) if is_current else (module, "--model")
-    command = (*wrapper, *program, *openai_flags(serving, model_flag), *flags(args))
+    command = (
+        *wrapper,
+        *program,
+        *openai_flags(serving, model_flag, serving.aliases),
+        *flags(args),
+    )
     if args.get(EXECUTOR) == "ray":
         start = on_ray(serving, (*command, *serving.extra_args))
     elif serving.nodes:
@@ -127,6 +132,7 @@ VLLM = Server(
         pipeline_flags=("--pipeline-parallel-size", "-pp"),
     ),
     takes_exact_degree=True,
+    checks_model_name=True,
     flag_names={
         "context": "max-model-len",
         "data_parallel": "data-parallel-size",

@@ -1,6 +1,6 @@
 """A Qwen3 checkpoint that always thinks, and then calls a tool.
 
-Its layers add next to nothing, so each token decides the next one. Each piece of the reply is one token.
+Its layers add next to nothing, so each token decides the next one. A piece of the reply is a token.
 """
 
 import json

@@ -7,7 +7,7 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from builder.memory.lora import BAD_ADAPTER, largest_rank, rank_findings, values_per_rank
-from builder.memory.workload import RUNTIME, Estimate, Fits, NeededArg, PooledWorkload
+from builder.memory.workload import RUNTIME, Estimate, Fits, NeededArg, PooledWorkload, usable_bytes
 from builder.model.architecture.parts import Attention, RecurrentState, is_feed_forward
 from builder.model.shape import Shape
 from builder.model.sizes import Split, rank_values, stage_caches, weight_bytes
@@ -91,6 +91,20 @@ class SglangWorkload(PooledWorkload, frozen=True, kw_only=True):
         room = weights + RUNTIME + self.kv_cache(shape, self.most_tokens)
         is_sure = self.most_tokens < context or room + self.headroom(profile) < self.budget(profile)
         return replace(need, capacity=self.most_tokens, room=room if is_sure else None)
+
+    def footprint(self, shape: Shape, profile: Profile) -> int:
+        return super().footprint(shape, profile) + self._kept_out(profile)
+
+    def share_args(self, shape: Shape, profile: Profile, share: float) -> dict[str, str]:
+        # Its own fraction is of what is free at its start, and so depends on who starts first.
+        room = usable_bytes(profile) * share - self._kept_out(profile)
+        each = self.kv_cache(shape, 1)
+        tokens = int(room - self.weights(shape) - RUNTIME) // each if each else 0
+        return {"max-total-tokens": str(tokens)} if tokens > 0 else {}
+
+    def _kept_out(self, profile: Profile) -> int:
+        """What it leaves of a card for activations and graphs."""
+        return usable_bytes(profile) - self.budget(profile) if profile.memory_mib else 0
 
     def accepts_degree(self, degree: int) -> bool:
         return degree % self.share.attention_groups == 0

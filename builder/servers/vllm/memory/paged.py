@@ -301,6 +301,9 @@ class VllmWorkload(PooledWorkload, frozen=True, kw_only=True):
         least = min(left - error, left if is_set else int(left * _LEAST_STATE_SHARE))
         return (least // size, (left + error) // size) if least > 0 else None
 
+    def share_args(self, shape: Shape, profile: Profile, share: float) -> dict[str, str]:
+        return {"gpu-memory-utilization": str(share)}
+
     def needed_args(self, shape: Shape, profile: Profile) -> Iterator[NeededArg]:
         yield from self._fewer_sequences(shape, profile)
         yield from self._backend_for_mla()
