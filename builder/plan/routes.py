@@ -12,7 +12,7 @@ MAY_BE_OPEN = "IMGKIT_NO_KEY"  # with this and with no key for clients, it asks 
 SERVER_KEY = "IMGKIT_SERVER_KEY"  # what the gateway sends to the servers
 
 
-class Hold(Struct, frozen=True):
+class HoldLimits(Struct, frozen=True):
     """How long a request may wait for a server, and how many may wait at once."""
 
     seconds: int = 600
@@ -31,7 +31,7 @@ class Routes(Struct, kw_only=True):
     version: Literal[1] = 1
     key_hashes: tuple[str, ...] = ()
     is_closing: bool = False  # the gateway is about to stop, and takes no new request
-    hold: Hold = Hold()
+    hold: HoldLimits = HoldLimits()
     servers: dict[str, Route] = {}
     # The gateway ignores the rest, which is here so that any user can drain and roll back.
     drain_seconds: int = 300

@@ -26,7 +26,7 @@ class Claim(Struct, frozen=True):
         return max(taken) + self.share <= 1
 
 
-class Member(Struct, frozen=True):
+class StackMember(Struct, frozen=True):
     """One copy of a server in a stack."""
 
     name: str  # in the routes; its launch's name also has the stack's
@@ -50,7 +50,7 @@ class Member(Struct, frozen=True):
 class StackPlan(Struct, frozen=True):
     name: str
     gateway: Launch
-    members: tuple[Member, ...]  # in the order in which they start
+    members: tuple[StackMember, ...]  # in the order in which they start
     routes: Routes  # with no keys and no servers yet
 
 

@@ -19,7 +19,7 @@ class HostUse(Struct, frozen=True):
     others: tuple[Claim, ...] = ()
 
 
-class Pool(Struct, frozen=True):
+class CardPool(Struct, frozen=True):
     """The cards of one kind. The stack may take those in `ids`."""
 
     hardware: Hardware
@@ -36,7 +36,7 @@ class Pool(Struct, frozen=True):
         return next(choices(self.hardware, count, held=left_out), None)
 
 
-def pool_of(demand: Demand, use: HostUse, named_count: int | None) -> Pool | None:
+def pool_of(demand: Demand, use: HostUse, named_count: int | None) -> CardPool | None:
     """The cards of the kind that `demand` runs on. Where no host is seen, they have no end."""
     hardware, target = demand.launch.hardware, demand.launch.recipe.target
     if hardware is None:
@@ -48,7 +48,7 @@ def pool_of(demand: Demand, use: HostUse, named_count: int | None) -> Pool | Non
     own = cards_held(use.own.values(), target)
     taken = cards_held(use.others, target) | {d.id for d in hardware.devices if _has_job(d)} - own
     free = tuple(n for n in ids if n in own or n not in taken)
-    return Pool(hardware, free, tuple(n for n in ids if n not in free))
+    return CardPool(hardware, free, tuple(n for n in ids if n not in free))
 
 
 def cards_held(claims: Collection[Claim], target: str) -> set[int]:
@@ -60,7 +60,7 @@ def _has_job(device: Device) -> bool:
 
 
 def assign_cards(
-    groups: Sequence[Mapping[str, Demand]], pool: Pool, use: HostUse
+    groups: Sequence[Mapping[str, Demand]], pool: CardPool, use: HostUse
 ) -> list[tuple[int, ...]]:
     """The cards of each group. Servers keep those that they run on, as far as they can."""
     firsts = [next(iter(group.values())) for group in groups]

@@ -15,9 +15,9 @@ from builder.hardware.devices import HOST_SHARE
 from builder.hardware.probe import Probe
 from builder.memory.search import USEFUL_CONTEXT
 from builder.memory.workload import Workload, usable_bytes
-from builder.plan.routes import Hold, Routes
-from builder.plan.stack import Member, StackPlan, member_launch_name
-from builder.stack.cards import HostUse, Pool, assign_cards, pool_of
+from builder.plan.routes import HoldLimits, Routes
+from builder.plan.stack import StackMember, StackPlan, member_launch_name
+from builder.stack.cards import CardPool, HostUse, assign_cards, pool_of
 from builder.stack.demands import Demand, footprint, read_demand
 from builder.stack.entries import entry_recipe
 from builder.stack.gateway import plan_gateway
@@ -35,7 +35,7 @@ class Placed(Struct, frozen=True):
 
     plan: StackPlan
     demands: Copies
-    pools: dict[str, Pool]  # by the name of each server that takes cards
+    pools: dict[str, CardPool]  # by the name of each server that takes cards
     host_bytes: int | None  # None where the host is not seen
     free_host_bytes: int | None
 
@@ -71,7 +71,7 @@ def plan_stack(
         members |= _on_cards(workspace, stack, alike, pools[next(iter(alike))], use)
     keys = stack.gateway
     routes = Routes(
-        hold=Hold(keys.hold.seconds, keys.hold.requests), drain_seconds=keys.drain_seconds
+        hold=HoldLimits(keys.hold.seconds, keys.hold.requests), drain_seconds=keys.drain_seconds
     )
     plan = StackPlan(stack.name, gateway, tuple(members[name] for name in copies), routes)
     return Placed(plan, copies, pools, memory, host_memory(workspace, "MemAvailable"))
@@ -84,7 +84,9 @@ def host_memory(workspace: Workspace, key: str = "MemTotal") -> int | None:
     return None if mib is None else mib * MIB
 
 
-def on_other_cards(workspace: Workspace, member: Member, cards: tuple[int, ...]) -> Member:
+def on_other_cards(
+    workspace: Workspace, member: StackMember, cards: tuple[int, ...]
+) -> StackMember:
     launch = member.launch
     options = replace(launch.options, devices=cards)
     return replace(member, launch=workspace.launch_here(launch.recipe, options))
@@ -110,7 +112,7 @@ def _refuse_clashes(stack: Stack, demands: Sequence[Demand]) -> None:
                     fix = "name no cards in their recipes, and imgkit shares the cards out"
                     problem = f"{holder} and {name} both take device {card}"
                     raise InputError(problem, where=where, fix=fix)
-        for model in Member(demand.name, demand.launch).models:
+        for model in StackMember(demand.name, demand.launch).models:
             if (other := models.setdefault(model, index)) != index:
                 raise InputError(
                     f"{demands[other].name} and {demand.name} both serve the model '{model}'",
@@ -121,7 +123,7 @@ def _refuse_clashes(stack: Stack, demands: Sequence[Demand]) -> None:
 
 def _in_host(
     workspace: Workspace, stack: Stack, copies: Copies, memory: int | None
-) -> Iterator[tuple[str, Member]]:
+) -> Iterator[tuple[str, StackMember]]:
     demands = list(copies.values())
     if memory and sum(each.least for each in demands) > memory:
         raise too_little_memory(stack.name, demands, memory)
@@ -132,8 +134,8 @@ def _in_host(
 
 
 def _on_cards(
-    workspace: Workspace, stack: Stack, copies: Copies, pool: Pool, use: HostUse
-) -> dict[str, Member]:
+    workspace: Workspace, stack: Stack, copies: Copies, pool: CardPool, use: HostUse
+) -> dict[str, StackMember]:
     names, demands = list(copies), list(copies.values())
     places = group_onto_cards(demands, len(pool.ids))
     if places is None:
@@ -183,7 +185,7 @@ def _member(
     cards: tuple[int, ...] = (),
     share: float = 1.0,
     host_bytes: int = 0,
-) -> Member:
+) -> StackMember:
     recipe, options = demand.launch.recipe, demand.launch.options
     assert options.role
     if settings:  # a model's other choices follow from its share
@@ -195,4 +197,4 @@ def _member(
         devices=None if demand.named_cards else cards or None,
         role=replace(options.role, share=share, host_bytes=host_bytes),
     )
-    return Member(name, workspace.launch_here(recipe, options))
+    return StackMember(name, workspace.launch_here(recipe, options))

@@ -6,7 +6,7 @@ from itertools import count
 from builder.common.errors import HostError
 from builder.common.text import format_ids, listed, plural
 from builder.files import format_size
-from builder.stack.cards import Pool
+from builder.stack.cards import CardPool
 from builder.stack.demands import Demand
 from builder.stack.sharing import group_onto_cards
 
@@ -17,7 +17,7 @@ class DoesNotFit(HostError):
     kind = "device-oom"
 
 
-def too_few_cards(stack: str, copies: Sequence[Demand], pool: Pool) -> DoesNotFit:
+def too_few_cards(stack: str, copies: Sequence[Demand], pool: CardPool) -> DoesNotFit:
     def fits(some: Sequence[Demand], cards: int = len(pool.ids)) -> bool:
         return group_onto_cards(some, cards) is not None
 

@@ -14,7 +14,7 @@ from builder.files import LocalPath, Location, Mapping, Size, decode, read_text,
 from builder.files.decoding import require_version
 from builder.files.nodes import locate
 from builder.files.reading import display_path
-from builder.plan.routes import Hold, Routes
+from builder.plan.routes import HoldLimits, Routes
 from builder.recipe.project import Project, is_path
 from builder.recipe.values import Count, Line, Port, Word
 
@@ -36,8 +36,8 @@ class TlsFiles(Struct, frozen=True):
 
 
 class HoldKeys(Struct, frozen=True):
-    seconds: _Seconds = Hold().seconds
-    requests: Annotated[int, Meta(title="from 0 to 4,096", ge=0, le=4096)] = Hold().requests
+    seconds: _Seconds = HoldLimits().seconds
+    requests: Annotated[int, Meta(title="from 0 to 4,096", ge=0, le=4096)] = HoldLimits().requests
 
 
 class GatewayKeys(Struct, frozen=True):

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from builder.common.errors import HostError
 from builder.common.text import listed
-from builder.plan.stack import Claim, Member
+from builder.plan.stack import Claim, StackMember
 from builder.stack.cards import HostUse, cards_held
 from builder.stack.planner import Placed, on_other_cards
 from builder.workspace import Workspace
@@ -16,7 +16,7 @@ class StackStep(Struct, frozen=True):
     """Start `member`, or with none, stop the server called `name`."""
 
     name: str
-    member: Member | None = None
+    member: StackMember | None = None
     is_beside: bool = False  # the old server runs until the new one has taken its traffic
 
 
@@ -61,8 +61,8 @@ def has_room_for_two(
 def _start(
     workspace: Workspace,
     placed: Placed,
-    member: Member,
-    pending: Sequence[Member],
+    member: StackMember,
+    pending: Sequence[StackMember],
     running: Mapping[str, Claim],
 ) -> StackStep | None:
     """The gentlest way to start `member` now. None if it has to wait for room."""

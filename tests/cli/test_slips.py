@@ -4,10 +4,9 @@ import io
 import json
 import os
 import threading
+from types import SimpleNamespace
 
 import pytest
-
-from builder.service.reaching import RunningServer
 
 PLAN = ("k100-qwen3-8b", "--hardware", "k100:8")
 EXPORT = ("export", "inf2-qwen7b", "--format", "script")
@@ -116,7 +115,7 @@ def test_a_piped_prompt_is_read_as_a_file_is(imgkit, monkeypatch):
         monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO("你好".encode(encoding))))
         return imgkit("chat", "any", "-", code=code)
 
-    server = RunningServer("http://127.0.0.1:1", "model", None, echo)
+    server = SimpleNamespace(url="http://127.0.0.1:1", model="model", transport=echo)
     monkeypatch.setattr("builder.cli.chat.running_server", lambda *_: server)
     assert chat("utf-16", 0).stdout == chat("utf-8-sig", 0).stdout == "你好\n"
     assert "standard input:1: this is not UTF-8" in chat("gbk", 2).stderr
