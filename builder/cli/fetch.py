@@ -22,9 +22,7 @@ from builder.weights.manifest import MANIFEST
 from builder.workspace import Workspace
 from builder.workspace.fetching import (
     fetch_model,
-    fetch_vocabulary_for,
     find_sources,
-    is_recipe,
     repair_advice,
     verify_model,
 )
@@ -78,8 +76,6 @@ def fetch(
         for source, purpose in sources.items()
     }
     model, *companions = results.values()
-    if not is_recipe(workspace, reference):
-        fetch_vocabulary_for(workspace, model, console)
     if as_json:
         _emit_with_companions(model, companions)
         return

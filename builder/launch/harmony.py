@@ -1,4 +1,4 @@
-"""The vocabulary of gpt-oss's Harmony format, which its servers would download as they start."""
+"""The vocabulary of gpt-oss's Harmony format, which some servers download as they start."""
 
 import re
 from contextlib import suppress
@@ -22,10 +22,11 @@ def is_harmony_model(config: Config) -> bool:
 
 
 def may_take_vocabulary(recipe: Recipe) -> bool:
-    """Whether the server reads the vocabulary, and the recipe does not say where it is."""
+    """Whether the server lacks the vocabulary, and the recipe does not say where it is."""
     env = {**recipe.image.env, **recipe.container.env}
     is_ours = not recipe.container.as_is and env.keys().isdisjoint(_OWN_COPY)
-    return is_ours and find_server(recipe.serve.server, recipe.where("serve.server")).uses_harmony
+    server = find_server(recipe.serve.server, recipe.where("serve.server"))
+    return is_ours and server.downloads_vocabulary(recipe)
 
 
 def needs_vocabulary(recipe: Recipe) -> bool:

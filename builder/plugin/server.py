@@ -111,7 +111,8 @@ class Server(Struct, frozen=True, kw_only=True):
     weight_formats: Callable[[Recipe, dict[str, str]], tuple[WeightFormat, ...]] = (
         lambda recipe, given: ("transformers",)
     )
-    uses_harmony: bool = False  # it loads the openai-harmony library's vocabulary for gpt-oss
+    # Whether it would download the openai-harmony library's vocabulary to serve gpt-oss.
+    downloads_vocabulary: Callable[[Recipe], bool] = lambda recipe: False
     # Reads its settings as a Workload, which knows how it uses memory.
     workload: Callable[[Launch, Config | None], Workload] = read_unknown
 

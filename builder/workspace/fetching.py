@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
@@ -12,7 +12,6 @@ from builder.common.errors import InputError, WorkError
 from builder.common.reporting import SILENT, Reporter
 from builder.launch import harmony
 from builder.launch.weights import all_sources, weight_formats
-from builder.model.config import read_config
 from builder.model.vocabularies import ORIGIN, vocabulary
 from builder.plan.launch import Launch
 from builder.recipe.schema import Recipe
@@ -38,7 +37,7 @@ def find_sources(
     workspace: Workspace, reference: str, overrides: Sequence[str] = ()
 ) -> dict[ModelSource, Purpose]:
     """The weights that a recipe, a URI or a folder stands for. A recipe's name beats a folder's."""
-    if not is_recipe(workspace, reference):
+    if not _is_recipe(workspace, reference):
         if overrides:
             raise InputError("--set and --base apply to a recipe, not to a URI or a folder")
         return {parse_source(reference, workspace.project.root): Purpose(asks_again=True)}
@@ -129,16 +128,6 @@ def fetch_for_launch(
             )
 
 
-def fetch_vocabulary_for(workspace: Workspace, model: Fetched, reporter: Reporter = SILENT) -> None:
-    """Fetch the vocabulary that a model's servers need, if any. With no recipe, none may run."""
-    with suppress(InputError):  # it has no config.json
-        if harmony.is_harmony_model(read_config(model.folder / "config.json")):
-            try:
-                fetch_model(workspace, harmony.SOURCE, reporter=reporter)
-            except WorkError as error:
-                reporter.warn(f"{error.message}; {error.fix}")
-
-
 def verify_model(
     workspace: Workspace, source: ModelSource, reporter: Reporter = SILENT
 ) -> Verified:
@@ -158,7 +147,7 @@ def repair_advice(source: ModelSource) -> str:
     return f"`imgkit fetch {shlex.quote(str(source))}` replaces them and keeps the rest"
 
 
-def is_recipe(workspace: Workspace, reference: str) -> bool:
+def _is_recipe(workspace: Workspace, reference: str) -> bool:
     if re.match(r"\s*[A-Za-z][A-Za-z0-9+.-]*:", reference):
         return False
     if reference.endswith((".yaml", ".yml")) or reference in workspace.project.recipe_names():

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from builder.launch.harmony import is_harmony_model, may_take_vocabulary
+from builder.launch.harmony import VARIABLE, is_harmony_model, may_take_vocabulary
 from builder.launch.weights import weight_formats
 from builder.memory.lora import BAD_ADAPTER
 from builder.model.adapter import PEFT_CONFIG, AdapterFacts
 from builder.model.projector import files_around, local_projector, projectors
 from builder.plan.findings import Finding
+from builder.plan.scripts import flag_values
 from builder.plugin.checks import CheckContext
 from builder.recipe.source import parse_source
 from builder.servers import find_server
@@ -92,17 +93,24 @@ def projector(ctx: CheckContext) -> Iterator[Finding]:
     if not (source and is_folder and find_server(ctx.launch.recipe.serve.server).reads_gguf):
         return
     found = projectors(files_around(source)[1])
-    if found and not local_projector(source) and "mmproj" not in " ".join(ctx.plan.command[3:]):
+    is_decided = any("mmproj" in flag for flag in flag_values(ctx.plan.command))
+    if found and not (is_decided or local_projector(source)):
         message = f"{found[0]} is damaged or is another model's, so the server takes no pictures"
         yield Finding(_INCOMPLETE, "warn", message, "put this model's projector in its folder")
 
 
 def vocabulary(ctx: CheckContext) -> Iterator[Finding]:
     recipe = ctx.launch.recipe
-    is_undecided = recipe.model and recipe.model.harmony is None and not ctx.plan.vocabulary
-    if is_undecided and ctx.config and is_harmony_model(ctx.config) and may_take_vocabulary(recipe):
+    if not (recipe.model and ctx.plan.weights and ctx.config and is_harmony_model(ctx.config)):
+        return
+    if ctx.plan.vocabulary:
+        yield Finding(_INCOMPLETE, "ok", f"the Harmony vocabulary comes with it, in ${VARIABLE}")
+    elif recipe.model.harmony is None and may_take_vocabulary(recipe):
         message = "the server will download this model's Harmony vocabulary, and fail offline"
         yield Finding(_INCOMPLETE, "warn", message, "--set model.harmony=true")
+    elif not find_server(recipe.serve.server).downloads_vocabulary(recipe):
+        message = f"this server downloads no Harmony vocabulary, and needs no {VARIABLE}"
+        yield Finding(_INCOMPLETE, "ok", message)
 
 
 def weight_format(ctx: CheckContext) -> Iterator[Finding]:

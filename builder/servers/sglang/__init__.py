@@ -132,5 +132,5 @@ SGLANG = Server(
     replicas=_replicas,
     adapter_model="{model}:{adapter}",
     weight_formats=weight_formats,
-    uses_harmony=True,
+    downloads_vocabulary=lambda recipe: True,
 )

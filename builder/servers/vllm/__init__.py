@@ -28,6 +28,7 @@ from builder.servers.vllm.ray import EXECUTOR, on_ray
 
 _NO_TELEMETRY = {"VLLM_NO_USAGE_STATS": "1", "DO_NOT_TRACK": "1"}
 _NODE_FLAGS_SINCE = (0, 11, 1)
+_HAS_VOCABULARY_SINCE = (0, 32)  # its fork of the library has the file built in
 _MODULE = ("-m", "vllm.entrypoints.openai.api_server")
 _MODULE_DEPRECATED = (0, 32)
 
@@ -141,6 +142,6 @@ VLLM = Server(
     replicas=_replicas,
     adapter_model="{adapter}",
     weight_formats=weight_formats,
-    uses_harmony=True,
+    downloads_vocabulary=lambda recipe: (server_version(recipe) or ()) < _HAS_VOCABULARY_SINCE,
     workload=read_vllm,
 )

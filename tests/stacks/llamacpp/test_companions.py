@@ -30,7 +30,7 @@ def write_recipe(imgkit, source, adapters):
     keys = {"extends": "llamacpp-cpu", "image": {"base": llamacpp_stand_in()}, "serve": serve}
     name = imgkit.recipe(keys | {"model": {"source": source, "adapters": adapters}})
     url = f"http://127.0.0.1:{serve['port']}/v1"
-    return name, openai.OpenAI(base_url=url, api_key=API_KEY, max_retries=0)
+    return name, openai.OpenAI(base_url=url, api_key=API_KEY, max_retries=1)
 
 
 def confidence(client, model, messages=FRANCE):
