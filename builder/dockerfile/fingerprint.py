@@ -31,6 +31,7 @@ REVISIONS = {
     "byzer_server": 2,
     "fetch_source.sh": 1,
     "fetch_weights.py": 2,
+    "gateway": 1,
     "inventory.py": 1,
     "keep.py": 1,
     "paddle_server": 2,

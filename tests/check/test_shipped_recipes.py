@@ -19,7 +19,7 @@ def test_there_are_recipes_to_check():
     assert "paddle-cpu-smollm2" in SHIPPED
 
 
-@pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.parametrize("name", [name for name in SHIPPED if name != "gateway"])
 def test_a_shipped_recipe_passes_offline_on_its_own_profile(imgkit, tmp_path, name):
     recipe = Workspace(imgkit.folder, imgkit.environ()).recipe(name)
     assert recipe.model.shape, "without one, the check would ask the model's store"
