@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from builder.common.errors import HostError, InputError, WorkError
 from builder.fit.files import GGUF_BUFFER, SAFETENSORS_BUFFER, ModelFiles, local_files, stored_files
 from builder.fit.inputs import FitInputs
@@ -62,7 +64,8 @@ def _read(files: ModelFiles, wants_gguf: bool) -> AdapterFacts:
             except HeaderError as error:
                 raise InputError(f"this file {error}", where=where, fix="get it again") from error
     if is_peft:
-        return peft_facts(files.json(PEFT_CONFIG), _peft_tensors(files))
+        facts = peft_facts(files.json(PEFT_CONFIG), _peft_tensors(files))
+        return replace(facts, is_pickle=PEFT_WEIGHTS[0] not in files.sizes)
     return AdapterFacts(wants_gguf, "", 0, "", Config({}, files.where))
 
 

@@ -18,7 +18,7 @@ from builder.model.config import Config, StoredTensor, read_config
 from builder.model.gguf import gguf_config
 from builder.model.gguf_names import gguf_quantizations, served_gguf
 from builder.model.headers import read_gguf, read_safetensors
-from builder.model.mistral import PARAMS, mistral_config
+from builder.model.mistral import CONSOLIDATED, PARAMS, mistral_config
 from builder.model.projector import gguf_names_in, local_projector, published_projector
 from builder.model.tokenizer import with_tokenizer
 from builder.plan.launch import Weights
@@ -82,7 +82,7 @@ def _download_config(source: ModelSource, site: Site, environ: Mapping[str, str]
             usual = "Q4_K_M" if "Q4_K_M" in choices else next(iter(choices))
             fix = f"name one, as in {replace(source, quantization=usual)}: {', '.join(choices)}"
             raise WorkError("it holds GGUF files, and none is chosen", where=source, fix=fix)
-        if _is_only_mistral(files):
+        if _is_only_mistral(files) and any(map(CONSOLIDATED.fullmatch, listed)):
             return _completed(mistral_config(files.json(PARAMS)), files)
         if _NAME not in listed:
             fix = adapter_advice(source) if PEFT_CONFIG in listed else ""

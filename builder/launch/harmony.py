@@ -9,7 +9,7 @@ from builder.model.config import Config, read_config
 from builder.plan.launch import Weights
 from builder.recipe.schema import Model, Recipe
 from builder.recipe.source import parse_source
-from builder.servers import find_server
+from builder.servers import SERVERS
 
 SOURCE = "tiktoken://o200k_base"
 VARIABLE = "TIKTOKEN_ENCODINGS_BASE"  # the folder in which the openai-harmony library looks
@@ -25,8 +25,8 @@ def may_take_vocabulary(recipe: Recipe) -> bool:
     """Whether the server lacks the vocabulary, and the recipe does not say where it is."""
     env = {**recipe.image.env, **recipe.container.env}
     is_ours = not recipe.container.as_is and env.keys().isdisjoint(_OWN_COPY)
-    server = find_server(recipe.serve.server, recipe.where("serve.server"))
-    return is_ours and server.downloads_vocabulary(recipe)
+    server = SERVERS.get(recipe.serve.server)  # `prune` reads recipes that could not be planned
+    return is_ours and server is not None and server.downloads_vocabulary(recipe)
 
 
 def needs_vocabulary(recipe: Recipe) -> bool:

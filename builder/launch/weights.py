@@ -42,9 +42,9 @@ def all_sources(recipe: Recipe) -> list[ModelSource]:
 
 def weight_formats(recipe: Recipe, extra_args: Sequence[str] = ()) -> tuple[WeightFormat, ...]:
     """The formats that the recipe's server reads, the one that it prefers first."""
-    server = find_server(recipe.serve.server, recipe.where("serve.server"))
+    server = SERVERS.get(recipe.serve.server)  # a host that only fetches may lack its plugin
     given = flag_values((*recipe.serve.command, *flags(recipe.serve.args), *extra_args))
-    return server.weight_formats(recipe, given)
+    return server.weight_formats(recipe, given) if server else ("transformers",)
 
 
 def planned_adapters(recipe: Recipe, site: Site, model_name: str | None) -> tuple[Adapter, ...]:

@@ -32,6 +32,7 @@ class AdapterFacts(Struct, frozen=True):
     values: int = 0
     bytes: int = 0
     changes_embeddings: bool = False
+    is_pickle: bool = False
 
 
 def peft_rank(config: Config) -> int:

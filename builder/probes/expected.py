@@ -8,12 +8,13 @@ from msgspec.structs import replace
 
 from builder.common.errors import ImgkitError
 from builder.engine.address import is_engine_here
+from builder.fit.adapters import read_adapters
 from builder.fit.sources import config_at_hand
 from builder.fit.workload import read_workload
 from builder.hardware.probe import Probe
 from builder.launch.weights import planned_weights
 from builder.memory.search import with_likely_context
-from builder.memory.workload import memory_figures
+from builder.memory.workload import Workload, memory_figures
 from builder.model.config import Config
 from builder.model.formats import ModelTraits, Purpose
 from builder.model.shape import ModelFacts
@@ -67,7 +68,9 @@ def expected_of(workspace: Workspace, launch: Launch) -> Expected:
     with suppress(ImgkitError, OSError):  # `check` reports a model that cannot be read
         if source and weights and (config := config_at_hand(recipe, weights)):
             profile = profile or _host(workspace, launch)
-            return _with_model(expected, launch, ModelTraits(source.name, config), profile)
+            adapters = read_adapters(workspace.fit_inputs, launch, may_download=False)
+            work = read_workload(launch, config, adapters)
+            return _with_model(expected, launch, work, ModelTraits(source.name, config), profile)
     return expected
 
 
@@ -88,9 +91,9 @@ def _is_overridden(launch: Launch, test: str) -> bool:
 
 
 def _with_model(
-    expected: Expected, launch: Launch, model: ModelTraits, profile: Profile
+    expected: Expected, launch: Launch, work: Workload, model: ModelTraits, profile: Profile
 ) -> Expected:
-    recipe, work = launch.recipe, read_workload(launch, model.config)
+    recipe = launch.recipe
     shape, template = work.model.shape if work.model else None, model.config.chat_template
     if shape and work.can_size and work.is_modelled and profile.memory_mib:
         likely = with_likely_context(work, profile)

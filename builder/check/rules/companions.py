@@ -34,6 +34,9 @@ def adapters(ctx: CheckContext) -> Iterator[Finding]:
                 continue
         if facts := ctx.work.adapters.get(name):
             yield _suitability(ctx, name, facts)
+            if facts.is_pickle:
+                message = f"the adapter '{name}' is a pickle, and a pickle can run code"
+                yield Finding("pickled-weights", "warn", message, "save it as safetensors")
         else:
             message = f"the adapter '{name}' is not here, and could not be read from its source"
             yield Finding(BAD_ADAPTER, "unknown", message, state.fix if state else "")
