@@ -1,6 +1,7 @@
 """The start of the real vLLM with a full compile cache, beside its start with an empty one."""
 
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from builder.engine.connection import connect
 from tests.stacks.conda_base import PREFIX
 from tests.stacks.smollm2 import FRANCE, MODELS, WEIGHTS
 from tests.stacks.vllm.stand_in import PACKAGES, vllm_stand_in
@@ -46,25 +48,29 @@ def write_server(imgkit: Imgkit) -> str:
     )
 
 
-def start_seconds(imgkit: Imgkit, name: str) -> float:
-    """The time to a first answer, in a new container."""
+def start(imgkit: Imgkit, name: str) -> tuple[float, float]:
+    """A new container's seconds to its first answer: of the processor, and on the clock."""
     began = time.monotonic()
     imgkit.process("run", name, "--detach")
-    seconds = time.monotonic() - began
+    on_the_clock = time.monotonic() - began
+    usage = connect(os.environ).api.stats(f"imgkit-{name}", stream=False)["cpu_stats"]["cpu_usage"]
     if "Paris" not in imgkit.process("chat", name, FRANCE[0]["content"]).stdout:
         sys.exit("the server's answer is wrong")
     imgkit.process("stop", name)
-    return seconds
+    return usage["total_usage"] / 1e9, on_the_clock
 
 
 def measure(imgkit: Imgkit) -> dict[str, list[float]]:
+    """The processor's seconds, which other work on the host changes far less than the clock's."""
     name = write_server(imgkit)
     imgkit.process("build", name)
     imgkit.process("fetch", name)
     times: dict[str, list[float]] = {"cold": [], "warm": []}
     for _ in range(ROUNDS):
-        for seconds in times.values():
-            seconds.append(start_seconds(imgkit, name))
+        for label in times:
+            seconds, on_the_clock = start(imgkit, name)
+            print(f"{label}  {seconds:.0f} s ({on_the_clock:.0f} s on the clock)", flush=True)
+            times[label].append(seconds)
         imgkit.process("prune", "--caches", "--yes")
     return times
 
@@ -76,8 +82,6 @@ def main() -> int:
             times = measure(imgkit)
         finally:
             imgkit.clean_up()
-    for label, seconds in times.items():
-        print(f"{label}  {', '.join(f'{each:.0f} s' for each in seconds)}")
     ratio = statistics.median(times["warm"]) / statistics.median(times["cold"])
     print(f"warm against cold: {ratio:.2f}× (limit {LIMIT}×)")
     return int(ratio > LIMIT)

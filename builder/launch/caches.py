@@ -105,13 +105,11 @@ def _folders(plan: LaunchPlan, recipe: Recipe) -> dict[str, str]:
     given = {*plan.env, *plan.secrets, *recipe.image.env, *names_in_env_files(plan.env_files)}
     folders = {}
     for each in (each for each in listed if each.applies_to(recipe)):
-        if given.isdisjoint((each.variable, *each.yields_to)) and not _is_mounted(
-            each, plan, recipe
-        ):
-            if each.variable not in container.env:  # where it is null
-                folders[each.variable] = each.folder
-        elif each.holds_the_rest:
+        is_placed = given & {each.variable, *each.yields_to} or _is_mounted(each, plan, recipe)
+        if is_placed and each.holds_the_rest:
             return {}
+        if not is_placed and each.variable not in container.env:  # where it would be null
+            folders[each.variable] = each.folder
     return folders
 
 

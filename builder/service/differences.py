@@ -74,7 +74,8 @@ def differences(
         found += _adapters(workspace, plan, instance)
         found += _mounts(plan, instance, with_edits) if instance.engine.is_local else ()
         if record := recorded_plan(instance.container):
-            found += _changes("", record | {_CACHE: None}, _fields(replace(plan, cache=None)))
+            had, has = {_CACHE: bool(record.get(_CACHE))}, {_CACHE: bool(plan.cache)}
+            found += _changes("", record | had, _fields(plan) | has)
             if instance.container.restart_policy == "no":  # it gets its policy once it answers
                 plan = replace(plan, restart=None)
         if not found:  # a secret, an env file or `docker update` changes no plan

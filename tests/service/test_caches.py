@@ -111,7 +111,7 @@ def test_another_driver_gets_another_volume(imgkit, busybox):
 
 def test_a_server_from_before_the_caches_is_left_running(imgkit, name):
     line = imgkit("run", name, "--detach", OFF).stdout
-    assert "imgkit-cache" in imgkit("run", name, "--detach", code=1).stderr  # it was turned off
+    assert "cache: false -> true" in imgkit("run", name, "--detach", code=1).stderr
     labels = json.loads(docker("inspect", "--format={{json .Config.Labels}}", f"imgkit-{name}"))
     record = json.loads(labels[PLAN_LABEL])
     del record["cache"]
