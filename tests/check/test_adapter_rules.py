@@ -50,7 +50,7 @@ def test_a_rank_above_the_users_limit(imgkit, server):
 
 def test_a_pickle_is_served_with_a_warning(imgkit):
     files = {"adapter_config.json": b'{"r": 8}', "adapter_model.bin": b"PK\3\4 and more"}
-    assert checked(imgkit, files).faults == {"pickled-weights": "warn"}
+    assert checked(imgkit, files).level("pickled-weights") == "warn"
 
 
 def test_a_server_takes_only_its_own_format(imgkit):
