@@ -1,11 +1,9 @@
-import functools
 from contextlib import ExitStack
 
 import pytest
 
-from tests.gateway.rig import KEY, OWN_KEY, SERVER_KEY, Gateway, Upstream
+from tests.gateway.rig import KEY, OWN_KEY, SERVER_KEY, Gateway, Upstream, private_network
 from tests.support.cli import Imgkit
-from tests.support.images import docker
 
 
 @pytest.fixture(scope="session")
@@ -15,16 +13,8 @@ def project(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def network(project):
-    docker("network", "create", "--internal", project.unique)
-    yield project.unique
-    docker("network", "rm", project.unique)
-
-
-@functools.cache
-def host_on(network):
-    """This host's address on a network, which is the first one."""
-    subnet = docker("network", "inspect", "--format={{(index .IPAM.Config 0).Subnet}}", network)
-    return subnet.rpartition(".")[0] + ".1"
+    with private_network(project.unique) as made:
+        yield made
 
 
 @pytest.fixture(scope="session")
@@ -53,7 +43,7 @@ def new_upstream(network):
     with ExitStack() as stack:
 
         def make():
-            made = Upstream(host_on(network))
+            made = Upstream(network.host)
             stack.callback(made.close)
             return made
 

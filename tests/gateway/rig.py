@@ -2,13 +2,14 @@
 
 import hashlib
 import http.client
+import ipaddress
 import json
 import shlex
 import socket
 import subprocess
 import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -29,6 +30,22 @@ def wait_for(condition, seconds=20):
 
 def sha256(key):
     return hashlib.sha256(key.encode()).hexdigest()
+
+
+@dataclass
+class Network:
+    name: str
+    host: str  # this host's address on it
+
+
+@contextmanager
+def private_network(name):
+    docker("network", "create", "--internal", name)
+    subnet = docker("network", "inspect", "--format={{(index .IPAM.Config 0).Subnet}}", name)
+    try:
+        yield Network(name, str(ipaddress.ip_network(subnet)[1]))
+    finally:
+        docker("network", "rm", name)
 
 
 @dataclass
@@ -70,10 +87,13 @@ class Gateway:
             del words[words.index(flag) : words.index(flag) + 2]
         settings = [f"--env=IMGKIT_{name}={value}" for name, value in env.items()]
         # The engine would pass an unknown name on to the host's name server.
-        settings += [f"--network={network}", "--dns=127.0.0.1", *flags]
+        settings += [f"--network={network.name}", "--dns=127.0.0.1", *flags]
         self.id = docker("run", "--detach", *settings, *words)
-        self.host = self.inspect("{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}")
         self.tls = None
+        self.wait_until_started()
+
+    def wait_until_started(self):
+        self.host = self.inspect("{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}")
         wait_for(lambda: self.is_listening() or not self.is_running())
 
     def inspect(self, template):
@@ -142,6 +162,7 @@ class Upstream(ThreadingHTTPServer):
         self.address = f"{host}:{self.server_address[1]}"
         self.requests, self.is_loading, self.is_open = [], False, False
         self.answer = lambda request: request.reply(200, self.address.encode())
+        self.report_health = lambda request: request.reply(200, b"")
 
     def open(self):
         self.server_activate()
@@ -164,7 +185,7 @@ class _Handler(BaseHTTPRequestHandler):
         if self.server.is_loading:
             self.reply(503, b"loading")
         elif self.path == "/health":
-            self.reply(200, b"")
+            self.server.report_health(self)
         else:
             self.server.requests.append(self)
             self.server.answer(self)

@@ -127,7 +127,7 @@ def test_the_log_has_a_line_for_each_request_and_nothing_private(new_gateway, ne
     )
     assert sorted(tuple(line.values()) for line in lines) == [
         (200, CHAT, "m", "one", ""),
-        (400, CHAT, "", "", "bad_request"),
+        (400, "", "", "", "bad_request"),
         (400, CHAT, "", "", "model_required"),
         (401, CHAT, "", "", "invalid_api_key"),
         (404, "", "", "", "unknown_route"),

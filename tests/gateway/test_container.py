@@ -81,7 +81,7 @@ def test_bad_settings_stop_the_start(new_gateway, tmp_path):
 
 def test_servers_are_found_by_name(new_gateway, network, busybox, request):
     serve = "mkdir /www && echo found >/www/metrics && httpd -f -h /www"
-    names = (f"--network={network}", "--network-alias=chat.team.svc.cluster.local")
+    names = (f"--network={network.name}", "--network-alias=chat.team.svc.cluster.local")
     server = docker("run", "--detach", *names, busybox, "sh", "-c", serve)
     request.addfinalizer(lambda: docker("rm", "--force", server))
     hosts = {"by-id": server[:12], "service": "chat.svc"}
@@ -101,6 +101,16 @@ def test_workers_have_no_privileges(gateway):
         " ".join(line.split()) for line in lines if line.startswith(("Uid", "CapEff", "NoNew"))
     }
     assert facts == {"Uid: 33 33 33 33", "CapEff: 0000000000000000", "NoNewPrivs: 1"}
+
+
+def test_an_idle_gateway_stops_cleanly_and_starts_again(new_gateway):
+    gateway = new_gateway(GATEWAY_KEYS=KEY)
+    gateway.route({"one": None})
+    docker("stop", gateway.id)
+    assert gateway.inspect("{{.State.ExitCode}}") == "0"
+    docker("start", gateway.id)
+    gateway.wait_until_started()
+    assert gateway.get("/v1/models/m").status == 200
 
 
 def test_sigterm_lets_a_stream_finish(new_gateway, new_upstream):

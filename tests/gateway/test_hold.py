@@ -1,5 +1,8 @@
 """Requests that no server can take yet."""
 
+import itertools
+import time
+
 import pytest
 
 from tests.gateway.rig import CHAT, Reply, wait_for
@@ -27,8 +30,18 @@ def test_held_requests_reach_the_new_server_whole(gateway, new_upstream):
     assert gateway.held() == 0
 
 
-def test_a_hold_outlasts_its_first_round(gateway, upstream):
-    gateway.route({"one": None}, hold={"seconds": 11})
+def test_a_long_hold_uses_up_no_tries(gateway, upstream):
+    gateway.route({"one": None})
+    [connection] = hold(gateway)
+    taken_at = gateway.shell("stat -c %Y /dev/shm/gateway/held/*")
+    time.sleep(11)  # longer than a round of hold.js
+    assert gateway.shell("stat -c %Y /dev/shm/gateway/held/*") == taken_at
+    gateway.route({"one": upstream.address})
+    assert Reply.read(connection).status == 200
+
+
+def test_a_hold_ends_at_its_time(gateway):
+    gateway.route({"one": None}, hold={"seconds": 1})
     assert gateway.post().error == (503, "hold_expired")
     assert gateway.held() == 0
 
@@ -77,13 +90,35 @@ def test_a_request_waits_until_its_server_is_back(gateway, new_upstream, state, 
     assert len(server.requests) == 1
 
 
-def test_a_request_outlasts_a_swap_that_is_undone(gateway, new_upstream):
-    old, new = new_upstream().open(), new_upstream()
+def test_a_held_request_goes_on_from_a_server_that_is_gone(gateway, upstream, new_upstream):
     gateway.route({"one": None})
-    [connection] = hold(gateway)
-    for address in (new.address, None, "no-such-host:8000", old.address):
-        gateway.route({"one": address})
-    assert Reply.read(connection).body.decode() == old.address
+    connections = hold(gateway, 30)
+    gateway.route({"a": new_upstream().address, "b": "no-such-host:80", "c": upstream.address})
+    assert {Reply.read(each).status for each in connections} == {200}
+    assert len(upstream.requests) == 30
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        b"HTTP/1.0 200 OK\r\n\r\nok",
+        b"HTTP/1.1 204 No Content\r\n\r\n",
+        b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\n0\r\n\r\n",
+        b"HTTP/1.1 200 OK\r\nContent-Length: 99999\r\n\r\n" + b"a" * 99999,
+    ],
+    ids=["old", "empty", "chunked", "large"],
+)
+def test_any_kind_of_healthy_reply_counts(gateway, upstream, new_upstream, reply):
+    upstream.report_health = lambda request: request.wfile.write(reply)
+    gateway.route({"a": new_upstream().address, "b": upstream.address}, hold={"requests": 0})
+    assert {gateway.post().status for _ in range(20)} == {200}
+
+
+def test_a_server_that_keeps_changing_its_mind_ends_in_503(gateway, upstream):
+    statuses = itertools.cycle([500, 200])
+    upstream.report_health = lambda request: request.reply(next(statuses), b"")
+    upstream.answer = lambda request: request.reply(503, b"")
+    assert gateway.post().error == (503, "server_unavailable")
 
 
 def test_the_one_healthy_replica_is_found_with_no_hold(gateway, new_upstream):

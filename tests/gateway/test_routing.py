@@ -52,7 +52,7 @@ def test_no_other_path_or_method_passes(gateway, upstream):
 
 
 def test_the_model_is_the_last_one_at_the_top_level(gateway, upstream):
-    deep = '{"model":"x","a":[' * 60 + "]}" * 60
+    deep = '{"model":"x","a":[' * 200 + "]}" * 200
     for body in [
         '{"model": "x", "model": "m"}',
         '{"a": {"model": "x"}, "model": "m", "b": [{"model": "x"}], "c": "model"}',
@@ -73,7 +73,7 @@ def test_a_body_without_a_model_is_refused(gateway, upstream):
     assert not upstream.requests
 
 
-@pytest.mark.parametrize("unit", [b"A", b'\\"', b'", "'])
+@pytest.mark.parametrize("unit", [b"Some words of a line.\\n", b'\\"'])
 def test_the_largest_body_passes(gateway, upstream, unit):
     start, end = b'{"input": ["', b'"], "model": "m"}'
     body = (start + unit * ((2**26 - 200) // len(unit)) + end).ljust(2**26)

@@ -20,16 +20,18 @@ function inForm(body, boundary) {
     return model;
 }
 
-function inJson(r) {
+/** model.conf does the work. The parser is for what it misses, such as an escape in the key. */
+async function inJson(r) {
+    await r.subrequest('/model');
     const quoted = r.variables.quoted_model;
     return quoted ? JSON.parse(quoted) : JSON.parse(r.requestText).model;
 }
 
 /** The model's name, or undefined. If the body has several, the last one counts. */
-function modelOf(r) {
+async function modelOf(r) {
     const form = FORM.exec(r.headersIn['Content-Type'] || '');
     try {
-        const model = form ? inForm(r.requestBuffer, form[1] || form[2]) : inJson(r);
+        const model = form ? inForm(r.requestBuffer, form[1] || form[2]) : await inJson(r);
         return typeof model === 'string' ? model : undefined;
     } catch (error) {
         return undefined;

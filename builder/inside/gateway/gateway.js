@@ -1,4 +1,4 @@
-// The gateway's routes, and a request's way to a server. nginx has checked the key.
+// The gateway's routes, and a request's way to a server.
 // Debian 12 has njs 0.7.9, which lacks destructuring, spread, for...of and named exports.
 
 import querystring from 'querystring';
@@ -30,7 +30,7 @@ const card = id => ({id, object: 'model', created: 0, owned_by: 'imgkit'});
 
 /** The route for the path as it was sent. nginx's own $uri has `..` and `//` resolved. */
 function match(r) {
-    const path = (r.variables.request_uri || '').split('?')[0];
+    const path = r.variables.request_uri.split('?')[0];
     if (INFERENCE.includes(path)) return {name: path, method: 'POST', handler: infer};
     if (path === '/v1/models') return {name: path, method: 'GET', handler: listModels};
     if (path === '/metrics') return {name: path, method: 'GET', handler: showMetrics};
@@ -42,9 +42,15 @@ function match(r) {
     return {name: `${parts[1]}/*`, method: 'GET', handler, id};
 }
 
-/** For the log, which repeats nothing that a client made up. */
-function routeName(r) {
-    return (match(r) || {name: ''}).name;
+/** Whether the request has a key. nginx lets it in only for "yes". */
+function admit(r) {
+    try {
+        r.variables.route = (match(r) || {name: ''}).name;  // the log repeats no client's text
+        return keys.isAccepted(r) ? 'yes' : 'no';
+    } catch (error) {
+        r.variables.error = String(error);
+        return 'unknown';
+    }
 }
 
 function handle(r) {
@@ -82,9 +88,9 @@ function showMetrics(r, now, name) {
     return server.address ? pass(r, server, '@metrics') : unavailable(r, 'server_unavailable');
 }
 
-function infer(r, now) {
+async function infer(r, now) {
     if (r.variables.request_body_file) return errors.send(r, 413, '', 'The chunks are too small.');
-    const model = body.modelOf(r);
+    const model = await body.modelOf(r);
     if (model === undefined) {
         const message = "The body must be a JSON object, or a form, with a string in 'model'.";
         return errors.send(r, 400, 'model_required', message);
@@ -142,8 +148,12 @@ function resume(r) {
 }
 
 export default {
-    routeName,
+    admit,
     handle: errors.guarded(handle),
     retry: errors.guarded(retry),
     resume: errors.guarded(resume),
+    wait: hold.wait,
+    watch: hold.watch,
+    explain: errors.explain,
+    pem: keys.pem,
 };

@@ -14,7 +14,7 @@ const MS_BETWEEN_LOOKS = 200;
 const LOOKS_PER_PROBE = 5;
 const LOOKS_PER_ROUND = 50;
 const KEEP_WAITING = 204;
-const DONE = 303;
+const LOOK_AGAIN = 303;  // nginx.conf turns this into a call of gateway.resume
 
 const deadlineOf = place => parseInt(place, 10);
 const isCurrent = place => deadlineOf(place) > Date.now();
@@ -47,27 +47,30 @@ function enter(r, limits) {
     v.waiting_for = querystring.stringify({place, model: v.model, refused_by: v.refused_by});
 }
 
+/** Answer once the held request should look for a server again. */
 async function wait(r) {
     let round;
     do {
         round = await r.subrequest('/round', r.variables.args);
     } while (round.status === KEEP_WAITING);
-    r.return(DONE, '/');
+    r.return(LOOK_AGAIN, '/');
+}
+
+/** Whether a server can take the request now, or there is nothing more to wait for. */
+async function isOver(r, held, mayProbe) {
+    const now = routes.read();
+    const servers = routes.serversOf(now, held.model);
+    if (!isTaken(held.place) || !isCurrent(held.place)) return true;
+    if (now.is_closing || !servers.length) return true;
+    if (!held.refused_by) return replicas.any(r, servers);
+    return mayProbe && await replicas.healthy(r, servers, held.refused_by);
 }
 
 async function watch(r) {
     const held = querystring.parse(r.variables.args);
     for (let look = 0; look < LOOKS_PER_ROUND; look++) {
         await sleep(MS_BETWEEN_LOOKS);
-        const now = routes.read();
-        const servers = routes.serversOf(now, held.model);
-        let isOver = !isTaken(held.place) || !isCurrent(held.place);
-        isOver = isOver || now.is_closing || !servers.length;
-        if (!isOver && !held.refused_by) isOver = replicas.any(r, servers);
-        if (!isOver && held.refused_by && look % LOOKS_PER_PROBE === 0) {
-            isOver = await replicas.healthy(r, servers, held.refused_by);
-        }
-        if (isOver) return r.return(200);
+        if (await isOver(r, held, look % LOOKS_PER_PROBE === 0)) return r.return(200);
     }
     r.return(KEEP_WAITING);
 }

@@ -19,16 +19,6 @@ function isAccepted(r) {
     return offered.some(each => accepted.includes(each));
 }
 
-/** "yes" or "no". nginx lets a request in only for "yes". */
-function check(r) {
-    try {
-        return isAccepted(r) ? 'yes' : 'no';
-    } catch (error) {
-        r.variables.error = String(error);
-        return 'unknown';
-    }
-}
-
 /** The Authorization header for the servers. nginx leaves an empty one out. */
 function forServers() {
     const key = process.env.IMGKIT_SERVER_KEY;
@@ -40,4 +30,4 @@ function pem() {
     return fs.readFileSync('/dev/shm/gateway/tls.pem', 'utf8');
 }
 
-export default {check, forServers, pem};
+export default {isAccepted, forServers, pem};

@@ -53,8 +53,5 @@ nginx -c "$here/nginx.conf" -g "worker_processes $((cores < 8 ? cores : 8));" &
 nginx=$!
 
 # On SIGTERM nginx would cut its streams. SIGQUIT lets them finish, and held requests get 503.
-trap 'kill -QUIT $nginx; rm -f $memory/held/*' TERM INT QUIT
-until wait $nginx; do
-    status=$?
-    [ -d /proc/$nginx ] || exit $status
-done
+trap 'kill -QUIT $nginx; rm -f $memory/held/*; wait $nginx; exit 0' TERM INT QUIT
+wait $nginx
