@@ -12,6 +12,7 @@ from builder.cli.main import cli
 from builder.files.decoding import struct_fields, union_members
 from builder.recipe.schema import RecipeKeys
 from builder.site.settings import Site
+from builder.stack.schema import ServerKeys, StackKeys
 from tests.check.models import QWEN3_8B
 from tests.support.images import ROOT
 from tests.support.shipped import SHIPPED, assert_current
@@ -40,6 +41,9 @@ def test_examples_work(imgkit, page):
     for text in blocks(page, "yaml"):
         if re.search(r"(?m)^(extends|target):", text):
             imgkit("show", imgkit.recipe(text, "example"))
+        elif re.search(r"(?m)^servers:", text):
+            imgkit.write("stacks/prod.yaml", text)
+            imgkit("validate", "prod")
         elif re.search(r"(?m)^(models_dir|registry|pip|mirrors):", text):
             imgkit.write("site/imgkit.yaml", text)
             assert builder.Workspace(imgkit.folder / "site", {}).site != Site()
@@ -76,7 +80,15 @@ def test_the_template_example_renders(imgkit):
     assert 'LABEL team="model serving"' in imgkit("render", "k100-qwen3-8b").stdout
 
 
-@pytest.mark.parametrize(("page", "kind"), [("recipes.md", RecipeKeys), ("site.md", Site)])
+@pytest.mark.parametrize(
+    ("page", "kind"),
+    [
+        ("recipes.md", RecipeKeys),
+        ("site.md", Site),
+        ("stacks.md", StackKeys),
+        ("stacks.md", ServerKeys),
+    ],
+)
 def test_every_key_is_described(page, kind):
     keys = []
     for name, field in struct_fields(kind).items():

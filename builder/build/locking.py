@@ -30,7 +30,7 @@ class Locked(Struct, frozen=True):
     model_commit: str | None
 
 
-def own_recipes(workspace: Workspace) -> list[str]:
+def own_recipes(workspace: Workspace, *, may_be_none: bool = False) -> list[str]:
     """The project's recipes, and the built-in ones that it has locked before."""
     project = workspace.project
     for fault in project.unreadable_folders().values():
@@ -42,7 +42,7 @@ def own_recipes(workspace: Workspace) -> list[str]:
         if (name in known or not project.is_built_in(project.recipe_file(name)))
         and not workspace.recipe(name, parents=True).abstract
     ]
-    if not names:
+    if not (names or may_be_none):
         raise InputError("this project has no recipes of its own", fix="name the recipes to lock")
     return names
 

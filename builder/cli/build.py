@@ -9,6 +9,7 @@ from builder.build.images import BuildOptions, Built
 from builder.cli.console import Console, emit, emit_json, emit_table, show_error
 from builder.cli.options import complete_recipe, json_option, override_options, pass_workspace
 from builder.common.errors import ImgkitError
+from builder.stack.contents import named_stacks, own_stacks, stack_recipes
 from builder.workspace import Workspace
 from builder.workspace.selection import is_glob, select
 
@@ -45,7 +46,7 @@ def build(
     as_json: bool,
     **flags: Any,
 ) -> int:
-    """Build recipes' images, unless they are unchanged.
+    """Build the images of recipes or of a stack, unless they are unchanged.
 
     \b
     Examples:
@@ -64,13 +65,17 @@ def build(
         if errors.setdefault(str(error), error) is error:  # children share their parent's fault
             show_error(error)
 
-    recipes = select(workspace, patterns, overrides, Console())
+    stacks = named_stacks(workspace, patterns, overrides)
+    others = [each for each in patterns if each not in stacks]
+    recipes = select(workspace, others, overrides, Console()) if others or everything else {}
+    for stack in own_stacks(workspace) if everything and not overrides else stacks.values():
+        recipes |= stack_recipes(workspace, stack, with_models=not everything, reporter=Console())
     results = build_images(
         workspace, recipes, options, jobs=jobs, on_error=on_error, reporter=Console()
     )
     if as_json:
         emit_json(results)
-    elif len(patterns) != 1 or is_glob(patterns[0]):
+    elif stacks or len(patterns) != 1 or is_glob(patterns[0]):
         rows = ((each.recipe, each.image or "-", _outcome(each)) for each in results)
         emit_table(("recipe", "image", "result"), rows)
     elif not errors:

@@ -13,6 +13,7 @@ from builder.cli.options import (
     override_options,
     pass_workspace,
 )
+from builder.stack.contents import named_stacks, own_stacks, stack_recipes
 from builder.workspace import Workspace
 
 
@@ -35,10 +36,17 @@ def lock(
     force: bool,
     as_json: bool,
 ) -> None:
-    """Record bases, packages and model commits in imgkit.lock. Your own recipes by default."""
+    """Record bases, packages and model commits in imgkit.lock. All your own by default."""
     source = workspace.without_lock() if update else workspace  # a lock can hold a base back
-    names = references or own_recipes(workspace)
+    stacks = named_stacks(workspace, references, overrides)
+    names = [each for each in references if each not in stacks]
+    if not references:
+        stacks = {} if overrides else {each.name: each for each in own_stacks(workspace)}
+        names = own_recipes(workspace, may_be_none=bool(stacks))
     recipes = [source.recipe(name, overrides, reporter=Console()) for name in names]
+    for stack in stacks.values():
+        found = stack_recipes(source, stack, with_models=True, reporter=Console()).values()
+        recipes += [each for each in found if each not in recipes]
     results = list(
         lock_recipes(
             workspace, recipes, update=update, force=force, builder=builder, reporter=Console()

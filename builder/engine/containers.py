@@ -192,9 +192,18 @@ def execute(
 
 def processor_seconds(engine: Engine, container_id: str) -> float:
     """The processor time that a container has used since it started."""
-    with engine.calling("read the container's statistics"):
-        found: Any = engine.api.stats(container_id, stream=False, one_shot=True)
+    found = _statistics(engine, container_id)
     return float(found.get("cpu_stats", {}).get("cpu_usage", {}).get("total_usage", 0)) / 1e9
+
+
+def memory_bytes(engine: Engine, container_id: str) -> int:
+    """The memory that a container uses, with the files that it has mapped or read."""
+    return int(_statistics(engine, container_id).get("memory_stats", {}).get("usage", 0))
+
+
+def _statistics(engine: Engine, container_id: str) -> Any:
+    with engine.calling("read the container's statistics"):
+        return engine.api.stats(container_id, stream=False, one_shot=True)
 
 
 def mark_stopping(engine: Engine, container: Container) -> None:

@@ -19,7 +19,7 @@ from builder.recipe.schema import Recipe
 from builder.servers.recognition import written_command
 from builder.site.references import slug
 
-_RESTART = "unless-stopped"
+_RESTART = "always"  # the only policy that every Podman honours after a reboot
 _ANY_KEY = "IMGKIT_API_KEY"  # for a program of the user's own
 
 

@@ -45,6 +45,7 @@ class Expected(Struct, frozen=True, kw_only=True, omit_defaults=True):
     purpose: Purpose = "generation"
     has_chat_template: bool | None = None
     sees_pictures: bool | None = None
+    may_call_tools: bool = True
     parsers: dict[str, str] = {}  # that the model wants, for tools and for reasoning
     tests: dict[str, Question] = {}
     overridden_tests: tuple[str, ...] = ()  # those that --set gave or changed
@@ -106,6 +107,7 @@ def _with_model(
         purpose=model.purpose,
         has_chat_template=None if template is None else bool(template),
         sees_pictures=_sees_pictures(launch, work.model, model.config),
+        may_call_tools=bool(model.format_of("tools")) or model.may_have("tools"),
         parsers=parser_names(recipe.serve.server, server_version(recipe), model),
     )
 

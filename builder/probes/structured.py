@@ -21,6 +21,7 @@ def _object_of(name: str, kind: dict[str, object]) -> dict[str, object]:
     return {"type": "object", **fields, "additionalProperties": False}
 
 
+_FOR_TOOLS = "if applications need tools, serve a model that is trained for them"
 _TOOL = "get_weather"
 _ASK_FOR_TOOL = "What is the weather in Paris now? Use the tool."
 _FUNCTION = {
@@ -42,7 +43,12 @@ _TOKENS = 96
 
 
 def probe_tools(session: Session) -> Verdict:
-    answer = session.ask(_ASK_FOR_TOOL, _TOKENS, **_TOOLS)
+    try:
+        answer = session.ask(_ASK_FOR_TOOL, _TOKENS, **_TOOLS)
+    except Refused as refusal:
+        if session.expected.may_call_tools or refusal.status != 400:
+            raise
+        return Verdict("warn", "the server takes no tools, and the model knows none", _FOR_TOOLS)
     session.offers.add("tools")
     if _MARKUP.search(answer.text):
         message = f"the call is left in the content as text: {session.quoted(answer.text)}"
@@ -55,9 +61,7 @@ def probe_tools(session: Session) -> Verdict:
         message = f"the model wrote {answer.tokens} tokens, and neither a call nor text came out"
         return Verdict("error", message, session.fix("tools"))
     message = f"the server takes tools, but the model called none: {session.quoted(answer.text)}"
-    return Verdict(
-        "warn", message, "if applications need tools, serve a model that is trained for them"
-    )
+    return Verdict("warn", message, _FOR_TOOLS)
 
 
 def _judge_call(session: Session, answer: Answer) -> Verdict:

@@ -1,4 +1,4 @@
-"""All that may still need an image, a model or a log: recipes, locks, containers and exports."""
+"""What may still need an image, a model or a log: projects, containers and exports."""
 
 import os
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ from builder.engine.connection import Engine
 from builder.engine.containers import Container
 from builder.prune.exports import find_exports
 from builder.recipe.schema import Recipe
+from builder.stack.contents import own_stacks, stack_recipes
 from builder.workspace import Workspace
 from builder.workspace.catalog import load_all
 from builder.workspace.state import Need, Use, needs, uses
@@ -58,5 +59,7 @@ def _recipes(project: Workspace, files: set[str]) -> list[Recipe]:
             filter(None, [faults[0].fix, "nothing is pruned while a recipe cannot be read"])
         )
         raise faults[0]
+    for stack in own_stacks(project):
+        recipes += stack_recipes(project, stack, with_models=False).values()
     others = sorted(files - {str(recipe.path) for recipe in recipes})
     return recipes + [project.recipe(file, parents=True) for file in others if Path(file).is_file()]

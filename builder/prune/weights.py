@@ -17,6 +17,7 @@ from builder.prune.holds import UNRECORDED, Candidate, Hold, Unused, export_hold
 from builder.prune.references import References
 from builder.recipe.source import parse_source
 from builder.service.record import REVISION_LABEL, recorded_commits
+from builder.stack.contents import own_stacks, stack_models
 from builder.weights.checksums import hash_file
 from builder.weights.folder import JOURNAL, LOCK, ModelFolder, locked
 from builder.weights.manifest import MANIFEST, read_manifest
@@ -79,11 +80,12 @@ def _holds(references: References, folder: Path, path: Path) -> Iterator[Hold]:
 
 
 def _named(references: References) -> tuple[set[Path], set[str | None]]:
-    """The folders that recipes and locks name, and the locked commits."""
+    """The folders that recipes, stacks and locks name, and the locked commits."""
     folders: set[Path] = set()
     for project, recipes in references.projects.items():
         sources = [*map(parse_source, project.lock.models)]
         sources += (source for recipe in recipes for source in all_sources(recipe))
+        sources += (each for stack in own_stacks(project) for each in stack_models(project, stack))
         folders |= {each.folder(project.site.models_dir) for each in sources}
         for container in (recipe.container for recipe in recipes):
             mounts = (*(container.mounts or ()), *container.volumes)

@@ -83,6 +83,8 @@ class Project:
                 raise fault
             close = suggest(reference, self._recipes)
             fix = close if close.startswith("did") else "`imgkit list` shows the recipes"
+            if any(path.stem == reference for path in (self.root / "stacks").glob("*.y*ml")):
+                fix = f"a stack has that name: use `imgkit up {reference}`, or one of its recipes"
             raise InputError(f"no recipe named '{reference}'", where=where, fix=fix)
         return next((path for path in files if path != child), files[0])
 

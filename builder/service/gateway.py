@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from builder.common.errors import WorkError
-from builder.common.reporting import Reporter
+from builder.common.reporting import Reporter, trace
 from builder.common.text import plural
 from builder.engine import containers
 from builder.engine.connection import Engine
@@ -54,6 +54,7 @@ class Gateway:
             before = msgspec.json.encode(routes)
             yield routes
             if (after := msgspec.json.encode(routes)) != before:
+                trace("gateway", "write the routes")
                 self._run(_WRITE, "write the routes", {"ROUTES": after.decode()})
 
     def admit(self, server: Instance) -> None:

@@ -79,7 +79,8 @@ def _fits_beside(workspace: Workspace, previous: Instance, stack: str) -> bool:
             f"the earlier '{previous.name}' needs cards that other servers now hold",
             fix=f"put the old settings back in the stack, and run `imgkit up {stack}`",
         )
-    return not previous.is_gateway and has_room_for_two(claim, use.own.values(), memory, free)
+    name = previous.member_name
+    return not previous.is_gateway and has_room_for_two(name, claim, use.own, memory, free)
 
 
 def _end_of_log(instance: Instance) -> tuple[str, ...]:

@@ -1,5 +1,8 @@
 """What the engine's containers take of the host."""
 
+from contextlib import suppress
+
+from builder.common.errors import WorkError
 from builder.engine import containers
 from builder.engine.connection import Engine
 from builder.hardware.devices import MAX_DEVICES
@@ -21,4 +24,10 @@ def claim_of(server: Instance) -> Claim:
     target, cards = cards_of(server.container) or ("", ())
     role = recorded_role(server.container)
     ids = cards if isinstance(cards, tuple) else tuple(range(MAX_DEVICES))
-    return Claim(target, ids, role.share, role.host_bytes) if role else Claim(target, ids)
+    if role is None:
+        return Claim(target, ids)
+    size = role.host_bytes
+    if not (size or ids) and server.container.is_running:  # imgkit could not estimate it
+        with suppress(WorkError):  # it has just ended
+            size = containers.memory_bytes(server.engine, server.container.id)
+    return Claim(target, ids, role.share, size)

@@ -23,7 +23,7 @@ NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}"
 
 _SUFFIXES = (".yaml", ".yml")
 _MOST_SERVERS = 64
-_OWN_KEY = r"""(?m)^(\{.*)?["']?(servers|gateway)["']? *:"""
+_OWN_KEY = r"""(?m)^(\{.*|[ \t]*(?="))?["']?(servers|gateway)["']? *:"""
 _Seconds = Annotated[int, Meta(title="from 0 to 86,400 seconds", ge=0, le=86_400)]
 _ShortName = Annotated[
     str, Meta(title="a name of up to 40 letters, digits, '_' and '-'", pattern=rf"^{NAME}\Z")

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from builder.common.errors import HostError
 from builder.common.text import listed
@@ -51,11 +52,13 @@ def order_steps(
 
 
 def has_room_for_two(
-    new: Claim, running: Collection[Claim], memory: int | None, free_memory: int | None
+    name: str, new: Claim, running: Mapping[str, Claim], memory: int | None, free_memory: int | None
 ) -> bool:
-    """Whether a new server can start while the old one, which is among `running`, still does."""
+    """Whether a new server can start while the old one of that `name` still runs."""
+    if not new.host_bytes and name in running:  # with no estimate, it takes what the old one does
+        new = replace(new, host_bytes=running[name].host_bytes)
     is_free = free_memory is None or new.host_bytes <= free_memory
-    return is_free and new.fits_beside(running, memory)
+    return is_free and new.fits_beside(running.values(), memory)
 
 
 def _start(
@@ -71,7 +74,7 @@ def _start(
         return (
             StackStep(name, member) if member.claim.fits_beside(running.values(), memory) else None
         )
-    if has_room_for_two(member.claim, running.values(), memory, placed.free_host_bytes):
+    if has_room_for_two(name, member.claim, running, memory, placed.free_host_bytes):
         return StackStep(name, member, is_beside=True)
     if member.claim.share == 1 and name in placed.pools and not placed.demands[name].named_cards:
         held = cards_held([*running.values(), *(e.claim for e in pending)], member.claim.target)

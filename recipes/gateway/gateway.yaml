@@ -1,6 +1,6 @@
 version: 1
 description: The one address of a stack, which is nginx with a script that routes by model
-proof: rendered
+proof: served
 target: cpu
 
 image:

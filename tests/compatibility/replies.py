@@ -30,6 +30,9 @@ def without_an_engine(imgkit):
     yield from reply("check k100-qwen3-8b --hardware k100:1 --json")
     yield from reply("check aiak-llama3-70b --hardware a10:4 --json")
 
+    imgkit.write("stacks/prod.yaml", "version: 1\nservers: [k100-qwen3-8b]\n")
+    yield from reply("check prod --hardware k100:1 --json")
+
     imgkit.write("log", "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB\n")
     yield from reply("diagnose log --json")
 

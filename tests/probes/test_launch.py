@@ -60,6 +60,13 @@ def test_the_tests_are_the_files_or_else_those_of_the_start(imgkit, name):
     assert levels(imgkit, name) == at_the_start
 
 
+def test_a_refusal_of_tools_is_an_error_only_for_a_model_that_knows_them(imgkit, name):
+    for template, level in (("{{ messages }}", "warn"), ("{{ tools }} {{ messages }}", "error")):
+        imgkit.write("model/tokenizer_config.json", json.dumps({"chat_template": template}))
+        imgkit("run", name, "--replace", "--skip-probe=all", *having("no-tools"))
+        assert levels(imgkit, name, code=None)["tools"] == level
+
+
 def test_what_the_model_and_the_recipe_promise_is_held_against_the_server(imgkit, name):
     small = QWEN3_8B | {"num_hidden_layers": 1, "vocab_size": 1000, "vision_config": {"depth": 1}}
     imgkit.write("model/config.json", json.dumps(small))

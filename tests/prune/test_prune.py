@@ -87,6 +87,9 @@ def test_weights_and_logs(imgkit, busybox):
     lock = imgkit.write("imgkit.lock", f'{{version: 1, models: {{"hf://acme/tiny": "{commit}"}}}}')
     assert unused(imgkit, "weights") == [earlier]
     lock.unlink()
+    stack = imgkit.write("stacks/prod.yaml", "version: 1\nservers: ['hf://acme/tiny']")
+    assert unused(imgkit, "weights") == [earlier]
+    stack.unlink()
     docker("create", "--name", name, "--volume", f"{folder}:/m", busybox, "true")
     assert unused(imgkit, "weights") == []
     docker("rm", name)

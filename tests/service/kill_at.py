@@ -31,5 +31,6 @@ def on_event(event, arguments):
 
 logging.getLogger("builder").setLevel(logging.DEBUG)
 logging.getLogger("builder.engine").addFilter(on_engine_call)
+logging.getLogger("builder.gateway").addFilter(lambda _: count_step())
 sys.addaudithook(on_event)
 sys.exit(run_command(sys.argv[2:]))

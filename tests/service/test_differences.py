@@ -77,7 +77,7 @@ def test_no_change_of_one_field_passes_for_already_running(imgkit, write_recipe)
             assert any(name in line for line in refusal.value.details)
 
         with (
-            mock.patch("builder.service.run._Run.prepare"),
+            mock.patch("builder.service.launcher.Launcher.prepare"),
             mock.patch("builder.service.run.engine_url", lambda plan: None),
         ):
             check()

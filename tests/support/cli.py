@@ -96,11 +96,13 @@ class Imgkit:
         return result
 
     def clean_up(self):
-        """Remove the containers, volumes and images that carry this instance's unique name."""
+        """Remove the containers, volumes, networks and images that carry our unique name."""
         if ids := docker("ps", "--all", "--quiet", "--filter", f"name={self.unique}").split():
             docker("rm", "--force", "--volumes", *ids, check=False)
         if volumes := docker("volume", "ls", "--quiet", "--filter", f"name={self.unique}").split():
             docker("volume", "rm", *volumes, check=False)
+        if nets := docker("network", "ls", "--quiet", "--filter", f"name={self.unique}").split():
+            docker("network", "rm", *nets, check=False)
         names = docker("images", "--format", "{{.Repository}}:{{.Tag}}").split()
         if ours := [name for name in names if self.unique in name]:
             docker("rmi", "--force", *ours, check=False)

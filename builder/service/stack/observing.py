@@ -119,8 +119,8 @@ def probe_stack(
         with reporter.activity(f"Probing {subject.model}"):
             reports.append(run_probes(subject, Limits(request_seconds=timeout), skip))
     probes = (
-        StackProbe(each.name, each.level, each.message, each.fix, report.model)
-        for report in reports
+        StackProbe(each.name, each.level, each.message, each.fix, subject.model)
+        for subject, report in zip(subjects, reports, strict=True)
         for each in report.probes
     )
     return StackProbeReport(all(each.ok for each in reports), tuple(probes), tuple(reports))

@@ -1,0 +1,1 @@
+from tests.up.talkers import stack  # noqa: F401
