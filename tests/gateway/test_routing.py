@@ -6,8 +6,10 @@ import threading
 from urllib.parse import quote
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from tests.gateway.rig import CHAT, KEY, Reply, wait_for
+from tests.gateway.rig import CHAT, KEY, wait_for
 
 pytestmark = pytest.mark.engine
 
@@ -64,6 +66,22 @@ def test_the_model_is_the_last_one_at_the_top_level(gateway, upstream):
         assert gateway.post(CHAT, body.encode()).status == 200, body
 
 
+TRICKY = st.lists(st.sampled_from(["model", *'"\\{}[]:,é \n']), max_size=5).map("".join)
+VALUES = st.recursive(
+    TRICKY | st.integers(),
+    lambda inner: st.lists(inner) | st.dictionaries(TRICKY, inner),
+    max_leaves=6,
+)
+MEMBERS = st.dictionaries(TRICKY.filter(lambda key: key != "model"), VALUES, max_size=3)
+
+
+@given(before=MEMBERS, after=MEMBERS, indent=st.sampled_from([None, 1]))
+def test_the_model_is_found_among_any_members(gateway, upstream, before, after, indent):
+    deep = json.loads("[" * 40 + "]" * 40)  # so that the script's JSON parser cannot help
+    members = {**before, "model": "m", **after, "deep": deep}
+    assert gateway.post(CHAT, json.dumps(members, indent=indent).encode()).status == 200
+
+
 def test_a_body_without_a_model_is_refused(gateway, upstream):
     for body in ["", "{}", "null", "{", '["model"]', '{"model": 1}', '{"a": {"model": "m"}}']:
         assert gateway.post(CHAT, body.encode()).error == (400, "model_required"), body
@@ -90,7 +108,7 @@ def test_a_form_is_routed_by_its_field(gateway, upstream):
         body = form((b'name="model"', b"x"), file, (b'name="model"', b"m"), file)
         assert gateway.post(path, body, headers=kind).status == 200
         assert upstream.requests[-1].body == body
-    for body in (form(file), b"--b0undary", b""):
+    for body in (form(file), b"--b0undary", b"", b"\r\n--b0undary" * 10**6 + b"\r\n\r\n"):
         assert gateway.post(path, body, headers=kind).error == (400, "model_required")
 
 
@@ -185,5 +203,5 @@ def test_a_request_that_a_server_took_is_never_repeated(gateway, new_upstream):
     for each in replicas:
         each.answer = lambda request: request.connection.shutdown(socket.SHUT_RDWR)
     gateway.route({"a": replicas[0].address, "b": replicas[1].address})
-    assert Reply.read(gateway.send()).error == (502, "server_failed")
+    assert gateway.post().error == (502, "server_failed")
     assert sum(len(each.requests) for each in replicas) == 1

@@ -2,22 +2,22 @@
 
 const FORM = /^multipart\/form-data\s*;.*\bboundary=(?:"([^"]+)"|([^;\s]+))/i;
 const MODEL_FIELD = /^content-disposition:.*;\s*name=("model"|model)\s*(;|$)/im;
+const MOST_PARTS = 1000;
+const MOST_HEADER_BYTES = 4096;
 
 function inForm(body, boundary) {
-    const delimiter = `\r\n--${boundary}`;
     let model;
     let start = body.indexOf(`--${boundary}`);
-    while (start >= 0) {
-        const end = body.indexOf(delimiter, start + 1);
-        const blank = body.indexOf('\r\n\r\n', start);
-        if (end < 0 || blank < 0) break;
-        const headers = body.toString('utf8', start, blank);
-        if (blank + 4 <= end && MODEL_FIELD.test(headers)) {
-            model = body.toString('utf8', blank + 4, end);
+    for (let count = 0; start >= 0 && count < MOST_PARTS; count++) {
+        const end = body.indexOf(`\r\n--${boundary}`, start + 1);
+        if (end < 0) return model;
+        const part = body.slice(start, end);
+        const blank = part.slice(0, MOST_HEADER_BYTES).indexOf('\r\n\r\n');
+        if (blank >= 0 && MODEL_FIELD.test(part.toString('utf8', 0, blank))) {
+            model = part.slice(blank + 4).toString();
         }
         start = end;
     }
-    return model;
 }
 
 /** model.conf does the work. The parser is for what it misses, such as an escape in the key. */
