@@ -2,7 +2,9 @@
 
 from contextlib import suppress
 
-from builder.common.errors import WorkError
+from msgspec.structs import replace
+
+from builder.common.errors import ImgkitError
 from builder.engine import containers
 from builder.engine.connection import Engine
 from builder.hardware.devices import MAX_DEVICES
@@ -16,7 +18,7 @@ from builder.stack.cards import HostUse
 def host_use(engine: Engine, stack: str) -> HostUse:
     found = (Instance(engine, each) for each in containers.list_ours(engine) if each.is_running)
     servers = [each for each in found if not each.is_gateway]
-    own = {each.member_name: claim_of(each) for each in servers if each.stack == stack}
+    own = {each.member_name: _measured_claim(each) for each in servers if each.stack == stack}
     return HostUse(own, tuple(claim_of(each) for each in servers if each.stack != stack))
 
 
@@ -26,8 +28,14 @@ def claim_of(server: Instance) -> Claim:
     ids = cards if isinstance(cards, tuple) else tuple(range(MAX_DEVICES))
     if role is None:
         return Claim(target, ids)
-    size = role.host_bytes
-    if not (size or ids) and server.container.is_running:  # imgkit could not estimate it
-        with suppress(WorkError):  # it has just ended
-            size = containers.memory_bytes(server.engine, server.container.id)
-    return Claim(target, ids, role.share, size)
+    return Claim(target, ids, role.share, role.host_bytes)
+
+
+def _measured_claim(server: Instance) -> Claim:
+    """Its claim. If imgkit could not estimate a server with no card, that is what it uses now."""
+    claim = claim_of(server)
+    if not (claim.host_bytes or claim.cards):
+        with suppress(ImgkitError):  # it has just ended
+            used = containers.memory_bytes(server.engine, server.container.id)
+            return replace(claim, host_bytes=used)
+    return claim

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.engine
 
 BESIDE = "which serves until the new one has passed"
 WITH_ITS_PREVIOUS = ["exited no", "running always", "running always"]
-in_either_room = pytest.mark.parametrize("room", ["two", "one"])
+IN_CI = [("good", "one"), ("rollback", "two")]
 
 
 def start(stack, room):
@@ -24,7 +24,7 @@ def start(stack, room):
     stack.up("one")
 
 
-@in_either_room
+@pytest.mark.parametrize("room", ["two", "one"])
 def test_a_good_upgrade_failed_ones_and_a_rollback(imgkit, stack, room):
     start(stack, room)
     assert "nothing to go back to" in imgkit("rollback", stack.name, code=1).stderr
@@ -63,8 +63,13 @@ def test_past_its_limits_the_gateway_refuses_and_the_old_server_is_stopped(stack
     assert {word[:3] for word in words} - {"two"} == {"one", "503"}
 
 
-@in_either_room
-@pytest.mark.parametrize("command", ["good", "bad", "rollback"])
+@pytest.mark.parametrize(
+    ("command", "room"),
+    [
+        pytest.param(*case, marks=() if case in IN_CI else (pytest.mark.stack, pytest.mark.long))
+        for case in itertools.product(["good", "bad", "rollback"], ["two", "one"])
+    ],
+)
 def test_after_a_kill_at_any_step_the_next_command_completes_the_work(imgkit, stack, room, command):
     start(stack, room)
     stack.up("two")
