@@ -13,15 +13,22 @@ from builder.cli.options import (
     name_argument,
     override_options,
     pass_workspace,
+    refuse_for_a_stack,
 )
 from builder.common.errors import InputError
 from builder.engine.adapting import docker_limits_logs
-from builder.export.formats import Format, export_recipe
+from builder.export.document import Export
+from builder.export.formats import Format, export_recipe, export_stack
 from builder.export.kubernetes.cluster import Cluster
+from builder.export.stack import launches_of
 from builder.files import parse_size
 from builder.files.output import write_text
 from builder.plan.launch import LaunchOptions
 from builder.prune.exports import note_export
+from builder.recipe.schema import Recipe
+from builder.site.settings import Site
+from builder.stack.elsewhere import plan_each_alone, plan_for_idle_host
+from builder.stack.schema import is_stack, load_stack
 from builder.workspace import Workspace
 
 
@@ -88,8 +95,10 @@ def export(
     cpu_request: float | None,
     memory_request: str | None,
 ) -> None:
-    """Write a script, a unit, a Compose file or Kubernetes objects that need no imgkit."""
-    recipe = workspace.recipe(reference, overrides, options=options, reporter=Console())
+    """Write a script, a unit, a Compose file or Kubernetes objects that need no imgkit.
+
+    A stack exports to Compose and Kubernetes, with its gateway.
+    """
     cluster = Cluster(
         models_claim=models_claim,
         volume_claims=dict(map(_volume_claim, volume_claims)),
@@ -111,6 +120,35 @@ def export(
             f"'{models_dir}' is not an absolute path", where="--models-dir", fix="start it with /"
         )
     site = replace(workspace.site, models_dir=models_dir or workspace.site.models_dir)
+    if is_stack(reference, workspace.project):
+        refuse_for_a_stack(overrides, options)
+        written, images = _of_stack(workspace, reference, options, format, site, cluster, for_node)
+    else:
+        recipe = workspace.recipe(reference, overrides, options=options, reporter=Console())
+        written, images = _of_recipe(workspace, recipe, options, format, site, cluster, for_node)
+
+    console = Console()
+    output = None if str(output) == "-" else output
+    if output:
+        write_text(output, written.text, force=force, executable=format == "script")
+        console.note(f"Wrote {output}")
+    else:
+        emit_document(written.text)
+    for recipe, image in images:
+        note_export(workspace, recipe, image, site.models_dir, output, console, written.caches)
+    for warning in written.warnings:
+        console.warn(warning)
+
+
+def _of_recipe(
+    workspace: Workspace,
+    recipe: Recipe,
+    options: LaunchOptions,
+    format: Format,
+    site: Site,
+    cluster: Cluster,
+    for_node: str | None,
+) -> tuple[Export, list[tuple[Recipe, str]]]:
     image = workspace.image(recipe)
     # A model was sized for certain cards of this host, so its file names those.
     is_model = recipe.name != recipe.path.stem
@@ -126,17 +164,33 @@ def export(
         engine_limits_logs=docker_limits_logs(workspace.environ),
         hardware=sized_for.layout() if sized_for and sized_for.detected else None,
     )
+    return written, [(recipe, image)]
 
-    console = Console()
-    output = None if str(output) == "-" else output
-    if output:
-        write_text(output, written.text, force=force, executable=format == "script")
-        console.note(f"Wrote {output}")
+
+def _of_stack(
+    workspace: Workspace,
+    reference: str,
+    options: LaunchOptions,
+    format: Format,
+    site: Site,
+    cluster: Cluster,
+    for_node: str | None,
+) -> tuple[Export, list[tuple[Recipe, str]]]:
+    if format not in ("compose", "k8s"):
+        raise InputError(
+            f"a stack cannot be exported as '{format}'",
+            fix="use --format compose or k8s; `imgkit bundle` writes a script that starts it",
+        )
+    if for_node:
+        raise InputError("a stack's servers have one node each", fix="leave out --for-node")
+    stack = load_stack(workspace.project, reference)
+    if format == "k8s":  # a device plugin hands out whole cards
+        plan = plan_each_alone(workspace, stack, options, Console())
     else:
-        emit_document(written.text)
-    note_export(workspace, recipe, image, site.models_dir, output, console, written.caches)
-    for warning in written.warnings:
-        console.warn(warning)
+        plan = plan_for_idle_host(workspace, stack, options, Console()).plan
+    limits_logs = docker_limits_logs(workspace.environ)
+    written = export_stack(format, plan, site, cluster, engine_limits_logs=limits_logs)
+    return written, [(each.recipe, each.plans[0].image) for each in launches_of(plan)]
 
 
 def _volume_claim(text: str) -> tuple[str, str]:

@@ -10,6 +10,7 @@ from builder.export.document import (
     host_warnings,
     is_local_image,
     log_note,
+    secret_source,
     without_empty,
 )
 from builder.files import dump_yaml
@@ -21,36 +22,39 @@ _ENGINE_NETWORKS = ("bridge", "host", "none")
 
 
 def write_compose(launch: Launch) -> Export:
-    required = demanded_secrets(launch)
     services: dict[str, object] = {}
     usage = []
     for plan in launch.plans:
-        service = _service(plan, required)
+        service = compose_service(launch, plan)
         if plan.node and len(launch.plans) > 1:
             # Compose starts one host's containers, so each node has a profile of its own.
             profile = f"node{len(services)}"
             service = {"profiles": [profile], **service}
             usage.append(f"On {plan.node.address}: docker compose --profile {profile} up --detach")
         services[plan.name.removeprefix("imgkit-")] = service
-    volumes = [mount.source for plan in launch.plans for mount in plan.mounts if mount.is_volume]
     networks = [plan.network for plan in launch.plans if plan.network not in _ENGINE_NETWORKS]
     document = {
         "services": services,
-        # Under their own names, so that they are the ones that `imgkit run` uses.
-        "volumes": {name: {"name": name} for name in volumes},
+        "volumes": named_volumes(launch.plans),
         "networks": {name: {"external": True} for name in networks},
     }
     opening = header(launch, [*usage, *host_needs(launch), *log_note(launch.plans[0])])
     return Export(opening + dump_yaml(without_empty(document)), tuple(host_warnings(launch)))
 
 
-def _service(plan: LaunchPlan, required: Sequence[str]) -> dict[str, object]:
+def named_volumes(plans: Sequence[LaunchPlan]) -> dict[str, object]:
+    """The volumes under their own names, so that they are the ones that `imgkit run` uses."""
+    return {m.source: {"name": m.source} for plan in plans for m in plan.mounts if m.is_volume}
+
+
+def compose_service(launch: Launch, plan: LaunchPlan) -> dict[str, object]:
+    required = demanded_secrets(launch)
     is_named_network = plan.network not in _ENGINE_NETWORKS
     reserved = list(_reservations(plan))
     # Compose would let a variable that is not set hide the one in an env file.
     in_files = names_in_env_files(plan.env_files)
     secrets = {
-        name: f"${{{name}:?export it first}}" if name in required else None
+        name: f"${{{secret_source(launch, name)}:?export it first}}" if name in required else None
         for name in plan.secrets
         if name in required or name not in in_files
     }
@@ -60,8 +64,8 @@ def _service(plan: LaunchPlan, required: Sequence[str]) -> dict[str, object]:
             "image": plan.image,
             "pull_policy": is_local_image(plan) and "never",
             "init": True,
-            "entrypoint": plan.entrypoint and [_literal(plan.entrypoint)],
-            "command": [_literal(word) for word in plan.arguments],
+            "entrypoint": plan.entrypoint and [literal(plan.entrypoint)],
+            "command": [literal(word) for word in plan.arguments],
             "environment": _literals(plan.env) | secrets,
             "labels": _literals(plan.labels),
             "network_mode": not is_named_network and plan.network,
@@ -69,34 +73,34 @@ def _service(plan: LaunchPlan, required: Sequence[str]) -> dict[str, object]:
             and {plan.network: without_empty({"ipv4_address": plan.ip})},
             "ports": [str(port) for port in plan.ports],
             "volumes": [_volume(mount) for mount in plan.mounts],
-            "devices": [_literal(f"{d.source}:{d.target}") for d in plan.devices if not d.is_cdi],
+            "devices": [literal(f"{d.source}:{d.target}") for d in plan.devices if not d.is_cdi],
             "deploy": reserved and {"resources": {"reservations": {"devices": reserved}}},
-            "group_add": [_literal(group) for group in plan.groups],
+            "group_add": [literal(group) for group in plan.groups],
             "privileged": plan.privileged,
             "cap_add": list(plan.cap_add),
-            "security_opt": [_literal(option) for option in plan.security_opt],
+            "security_opt": [literal(option) for option in plan.security_opt],
             "ipc": plan.ipc,
             "shm_size": plan.shm_size and _size(plan.shm_size),
             "ulimits": {name: {"soft": s, "hard": h} for name, (s, h) in plan.ulimits.items()},
-            "user": plan.user and _literal(plan.user),
-            "working_dir": plan.workdir and _literal(plan.workdir),
+            "user": plan.user and literal(plan.user),
+            "working_dir": plan.workdir and literal(plan.workdir),
             "healthcheck": not plan.healthcheck and {"disable": True},
-            "runtime": plan.runtime and _literal(plan.runtime),
+            "runtime": plan.runtime and literal(plan.runtime),
             "restart": plan.restart,
             "mem_limit": plan.memory and _size(plan.memory),
             "cpus": plan.cpus,
             "cpuset": plan.cpuset,
-            "userns_mode": plan.userns and _literal(plan.userns),
+            "userns_mode": plan.userns and literal(plan.userns),
             "pid": plan.pid,
             "hostname": plan.hostname,
             "cap_drop": list(plan.cap_drop),
-            "tmpfs": [_literal(tmpfs) for tmpfs in plan.tmpfs],
+            "tmpfs": [literal(tmpfs) for tmpfs in plan.tmpfs],
             "extra_hosts": [f"{name}:{address}" for name, address in plan.hosts.items()],
             # Raw is how `docker run` reads it: with no quotes and no variables.
-            "env_file": [{"path": _literal(str(path)), "format": "raw"} for path in plan.env_files],
+            "env_file": [{"path": literal(str(path)), "format": "raw"} for path in plan.env_files],
             "logging": without_empty(
                 {
-                    "driver": plan.log.driver and _literal(plan.log.driver),
+                    "driver": plan.log.driver and literal(plan.log.driver),
                     "options": _literals(plan.log_options),
                 }
             ),
@@ -104,13 +108,13 @@ def _service(plan: LaunchPlan, required: Sequence[str]) -> dict[str, object]:
     )
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     """Escape `$`, which Compose reads as the start of a variable in every value."""
     return text.replace("$", "$$")
 
 
 def _literals(values: Mapping[str, str]) -> dict[str, str | None]:
-    return {name: _literal(value) for name, value in values.items()}
+    return {name: literal(value) for name, value in values.items()}
 
 
 def _size(size: int) -> str | int:
@@ -122,12 +126,12 @@ def _size(size: int) -> str | int:
 
 def _volume(mount: Mount) -> dict[str, object] | str:
     if mount.short_form:
-        return _literal(mount.short_form)
+        return literal(mount.short_form)
     return without_empty(
         {
             "type": "volume" if mount.is_volume else "bind",
-            "source": _literal(mount.source),
-            "target": _literal(mount.target),
+            "source": literal(mount.source),
+            "target": literal(mount.target),
             "read_only": mount.read_only,
             # Missing weights should stop the start, not appear as an empty folder.
             "bind": not mount.is_volume and {"create_host_path": False},

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from builder.launch.secrets import exposure, required_secrets
 from builder.plan.launch import Launch, LaunchPlan, Weights
+from builder.plan.routes import SERVER_KEY
 from builder.recipe.container import CALLER_GID, CALLER_UID
 from builder.site.references import parse_reference
 
@@ -20,7 +21,8 @@ class Export(Struct, frozen=True):
 
 def header(launch: Launch, lines: Iterable[str]) -> str:
     """The file's opening comment, which no name or path inside it can end early."""
-    title = f"{launch.recipe.name}, written by `imgkit export`."
+    role = launch.options.role
+    title = f"{role.stack if role else launch.recipe.name}, written by `imgkit export`."
     shown = ("".join(c if c.isprintable() else "?" for c in line) for line in (title, *lines))
     return "".join(f"# {line}".rstrip() + "\n" for line in shown)
 
@@ -32,7 +34,16 @@ def is_local_image(plan: LaunchPlan) -> bool:
 
 def demanded_secrets(launch: Launch) -> tuple[str, ...]:
     """The variables without which an exported file does not start."""
-    return tuple(dict.fromkeys([*required_secrets(launch), *launch.plans[0].shared_secrets]))
+    plan = launch.plans[0]
+    gateways = (name for name in plan.secrets if secret_source(launch, name) != name)
+    return tuple(dict.fromkeys([*gateways, *required_secrets(launch), *plan.shared_secrets]))
+
+
+def secret_source(launch: Launch, name: str) -> str:
+    """The variable that a secret is read from. All the servers of a stack share one key."""
+    role = launch.options.role
+    is_key = role and not role.is_gateway and name == launch.plans[0].secrets[0]
+    return SERVER_KEY if is_key else name
 
 
 def described_weights(plan: LaunchPlan) -> Iterator[tuple[str, Weights]]:
@@ -56,7 +67,7 @@ def host_needs(launch: Launch, secrets_in: str = "the environment") -> Iterator[
         purpose = "" if name in required else ", to require a key"
         if name in plan.shared_secrets:
             purpose = ": one random value, the same on every host"
-        yield f"  {name} in {secrets_in}{purpose}"
+        yield f"  {secret_source(launch, name)} in {secrets_in}{purpose}"
 
 
 def log_note(plan: LaunchPlan) -> Iterator[str]:
@@ -67,7 +78,8 @@ def log_note(plan: LaunchPlan) -> Iterator[str]:
 
 
 def host_warnings(launch: Launch) -> Iterator[str]:
-    if warning := exposure(launch, required_secrets(launch)):
+    # A stack's gateway has a warning of its own, and its servers publish no port.
+    if not launch.options.role and (warning := exposure(launch, required_secrets(launch))):
         yield warning
     if any(plan.node and plan.node.engine for plan in launch.plans):
         yield "engine= is left out: use the file on each node"

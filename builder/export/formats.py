@@ -1,4 +1,4 @@
-"""From a recipe and its launch flags to a file, with no look at any host."""
+"""From a recipe and its launch flags, or from a stack, to a file, with no look at any host."""
 
 from typing import Literal
 
@@ -6,17 +6,21 @@ from msgspec.structs import replace
 
 from builder.common.errors import InputError
 from builder.export.compose import write_compose
+from builder.export.compose_stack import write_compose_stack
 from builder.export.document import Export
 from builder.export.kubernetes.cluster import Cluster
 from builder.export.kubernetes.planning import plan_for_pods
 from builder.export.kubernetes.workload import write_kubernetes
+from builder.export.kubernetes_stack import write_kubernetes_stack
 from builder.export.quadlet import write_quadlet
 from builder.export.script import write_script
+from builder.export.stack import launches_of, on_site, stack_warnings
 from builder.export.systemd import write_systemd
 from builder.hardware.devices import Hardware
 from builder.launch.planner import plan_launch
 from builder.launch.secrets import open_on_its_network, require_guardable
 from builder.plan.launch import Launch, LaunchOptions, LaunchPlan
+from builder.plan.stack import StackPlan
 from builder.recipe.schema import Recipe
 from builder.recipe.secrets import refuse_copied_secrets
 from builder.site.settings import Site
@@ -59,7 +63,7 @@ def export_recipe(
         launch = open_on_its_network(launch)
     require_guardable(launch)
     if engine_limits_logs and format != "script":
-        launch = replace(launch, plans=tuple(replace(p, rotates_log=False) for p in launch.plans))
+        launch = _without_rotation(launch)
     if format == "script":
         written = write_script(launch)
     elif format in _UNITS:
@@ -80,6 +84,36 @@ def export_recipe(
         )
     caches = (plan.cache.volume for plan in launch.plans if plan.cache and format != "k8s")
     return Export(written.text, tuple(dict.fromkeys(warnings)), tuple(caches))
+
+
+def export_stack(
+    format: Literal["compose", "k8s"],
+    stack: StackPlan,
+    site: Site,
+    cluster: Cluster | None = None,
+    *,
+    engine_limits_logs: bool = False,
+) -> Export:
+    """Write a stack with its gateway. For Kubernetes, its servers must not share cards."""
+
+    def on_host(launch: Launch) -> Launch:
+        launch = on_site(launch, site)
+        return _without_rotation(launch) if engine_limits_logs else launch
+
+    for launch in launches_of(stack):
+        refuse_copied_secrets(launch.recipe, "the file")
+        _refuse_raw_bytes(launch, "YAML")
+    if format == "k8s":
+        written = write_kubernetes_stack(stack, site, cluster or Cluster())
+    else:
+        members = tuple(replace(each, launch=on_host(each.launch)) for each in stack.members)
+        stack = replace(stack, gateway=on_host(stack.gateway), members=members)
+        written = replace(write_compose_stack(stack), warnings=tuple(stack_warnings(stack)))
+    return replace(written, warnings=tuple(dict.fromkeys(written.warnings)))
+
+
+def _without_rotation(launch: Launch) -> Launch:
+    return replace(launch, plans=tuple(replace(p, rotates_log=False) for p in launch.plans))
 
 
 def _plan_for(launch: Launch, address: str | None) -> LaunchPlan:

@@ -9,6 +9,7 @@ from builder.export.document import (
     host_needs,
     host_warnings,
     is_local_image,
+    secret_source,
 )
 from builder.launch.docker_run import docker_run_line, shell_word
 from builder.plan.launch import Launch, LaunchPlan
@@ -34,7 +35,9 @@ def write_script(launch: Launch) -> Export:
 
 def _checks(launch: Launch) -> Iterator[str]:
     for name in demanded_secrets(launch):
-        yield f': "${{{name}:?export it first}}"'
+        source = secret_source(launch, name)
+        use = ": " if source == name else f"export {name}="
+        yield f'{use}"${{{source}:?export it first}}"'
     if is_local_image(launch.plans[0]):
         yield "# The image is in no registry: stop here if it is missing, and pull no stranger's."
         yield f"docker image inspect {shell_word(launch.plans[0].image)} >/dev/null"

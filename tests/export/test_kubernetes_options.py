@@ -34,6 +34,15 @@ def run_fetch(result, folder, **env):
     return {file.name for file in folder.iterdir() if not file.name.startswith(".")}
 
 
+def test_several_replicas_roll_with_no_spare_card_and_end_their_requests(export):
+    one, three = (load_yaml(export("vllm-cuda", "--replicas", n).stdout)[0]["spec"] for n in (1, 3))
+    assert one["strategy"] == {"type": "Recreate"}
+    assert three["strategy"]["rollingUpdate"] == {"maxSurge": 0, "maxUnavailable": 1}
+    pod = three["template"]["spec"]
+    assert pod["terminationGracePeriodSeconds"] > 300
+    assert "preStop" in pod["containers"][0]["lifecycle"]
+
+
 def test_replicas_and_requests(export):
     text = export("vllm-cuda", "--replicas", 3, "--memory-request", "20g").stdout
     assert load_yaml(text)[0]["spec"]["replicas"] == 3

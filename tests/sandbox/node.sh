@@ -50,6 +50,8 @@ failSwapOn: false
 oomScoreAdj: 0
 protectKernelDefaults: true
 resolvConf: ""
+clusterDNS: [$address]
+clusterDomain: cluster.local
 END
 
 start containerd

@@ -4,15 +4,19 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 import yaml
 
 from tests.sandbox.nested import Sandbox
-from tests.support.images import busybox, docker
+from tests.support.images import ROOT, busybox, docker
 from tests.support.needs import program
+from tests.support.servers import private_certificate
 from tests.support.shipped import SHIPPED
+from tests.up.talkers import stack  # noqa: F401
+from tests.up.traffic import KEY
 
 pytestmark = [pytest.mark.engine, pytest.mark.sandbox]
 
@@ -53,12 +57,28 @@ class Cluster(Sandbox):
         command = self.inside("ctr", "--namespace=k8s.io", "images", "import", "--local", "-")
         subprocess.run(command, input=archive, check=True)
 
+    @contextmanager
+    def beside(self, module, *arguments):
+        """Runs a module of the tests on the node's network."""
+        command = [*self.on_its_network, sys.executable, "-m", module, *arguments]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        with subprocess.Popen(command, cwd=ROOT, text=True, **pipes) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
+
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     running = Cluster(tmp_path_factory.mktemp("cluster"), tmp_path_factory.getbasetemp())
     try:
         running.wait_for(running.inside("kubectl", "get", "serviceaccount", "default"), 180)
+        stopped = docker("create", busybox(), "sleep", "2147483647")
+        pause = docker("commit", stopped, PAUSE)
+        running.add_image(PAUSE)
+        docker("rm", stopped)
+        docker("rmi", pause)
         yield running
     finally:
         running.close()
@@ -99,11 +119,6 @@ def test_the_dry_run_refuses_what_a_schema_lets_through(imgkit, cluster):
 
 
 def test_an_exported_recipe_becomes_ready_and_answers(imgkit, cluster, vllm_recipe):
-    stopped = docker("create", busybox(), "sleep", "2147483647")
-    pause = docker("commit", stopped, PAUSE)
-    cluster.add_image(PAUSE)
-    docker("rm", stopped)
-    docker("rmi", pause)
     cluster.add_image(imgkit("build", vllm_recipe, "--json").json()[0]["image"])
 
     text = imgkit("export", vllm_recipe, "--format=k8s", "--port=8000").stdout
@@ -123,3 +138,40 @@ def test_an_exported_recipe_becomes_ready_and_answers(imgkit, cluster, vllm_reci
     )
     answer = cluster.wait_for([*cluster.on_its_network, sys.executable, "-c", ask])
     assert answer.startswith("你好")
+
+
+def test_a_stack_answers_through_its_gateway_and_rolls_under_load(imgkit, cluster, stack):  # noqa: F811
+    def apply(says):
+        stack.write(says, replicas=2, tls={"cert": "absent", "key": "absent"})
+        text = imgkit("export", front, "--format=k8s").stdout
+        quick = text.replace("periodSeconds: 10", "periodSeconds: 1")
+        done = cluster.kubectl("apply", "--warnings-as-errors", "--filename=-", text=quick)
+        assert done.returncode == 0, done.stderr
+        for name in (front, f"{front}-chat"):
+            ready = cluster.kubectl("rollout", "status", f"deployment/{name}", "--timeout=100s")
+            assert ready.returncode == 0, cluster.kubectl("describe", "pods").stdout
+
+    def address(name):
+        return cluster.kubectl("get", "service", name, "-o=jsonpath={.spec.clusterIP}").stdout
+
+    front = stack.name
+    stack.write("one")
+    for built in imgkit("build", front, "--json").json():
+        cluster.add_image(built["image"])
+    pem = private_certificate(imgkit.folder / "tls.pem")
+    keys = (f"--from-literal=IMGKIT_{k}" for k in (f"GATEWAY_KEYS={KEY}", "SERVER_KEY=inner"))
+    cluster.kubectl("create", "secret", "generic", front, *keys)
+    cluster.kubectl("create", "secret", "tls", f"{front}-tls", f"--cert={pem}", f"--key={pem}")
+    apply("one")
+
+    service = f"{front}-chat.default.svc.cluster.local={address(f'{front}-chat')}"
+    with (
+        cluster.beside("tests.sandbox.name_server", service),
+        cluster.beside("tests.sandbox.streams", address(front), str(stack.port)) as clients,
+    ):
+        assert clients.stdout.readline() == "one\n"
+        old = cluster.kubectl("get", "pods", "-o=name").stdout.split()
+        apply("two")
+        cluster.kubectl("wait", "--for=delete", *(pod for pod in old if "-chat-" in pod))
+        words = json.loads(clients.communicate("")[0])
+    assert set(words) == {"one", "two"}

@@ -30,6 +30,7 @@ class Cluster(Struct, frozen=True, kw_only=True):
     commits: dict[str, str] = {}  # of the weights to fetch, as imgkit.lock has them by source
     cpu_request: float | None = None
     memory_request: int | None = None
+    drain_seconds: int | None = None  # a stack's own, for which a pod that ends may serve on
 
     def __post_init__(self) -> None:
         names = (self.models_claim, *self.volume_claims.values(), self.secret, *self.pull_secrets)

@@ -3,7 +3,7 @@
 import re
 
 from builder.common.errors import InputError
-from builder.export.document import demanded_secrets
+from builder.export.document import demanded_secrets, secret_source
 from builder.plan.launch import Launch, LaunchPlan
 
 _POD_IP = "IMGKIT_POD_IP"
@@ -69,6 +69,6 @@ def pod_environment(plan: LaunchPlan, launch: Launch, secret: str) -> list[dict[
         variables.append({"name": name, "value": f"$({_POD_IP})" if is_address else literal(value)})
     for name in plan.secrets:
         optional = {} if name in demanded_secrets(launch) else {"optional": True}
-        reference = {"name": secret, "key": name, **optional}
+        reference = {"name": secret, "key": secret_source(launch, name), **optional}
         variables.append({"name": name, "valueFrom": {"secretKeyRef": reference}})
     return variables

@@ -52,7 +52,7 @@ def plan_for_pods(recipe: Recipe, image: str, site: Site, options: LaunchOptions
         warnings.append("the nodes' addresses and engines are left out: the scheduler places pods")
     if uses_host_network(launch):
         warnings.append("interface= puts the pods, and so the server, on their nodes' networks")
-    elif recipe.container.network != "bridge":
+    elif recipe.container.network != "bridge" and not options.role:
         warnings.append(f"the pod's own network takes the place of '{recipe.container.network}'")
     head, *workers = launch.plans
     ports = [each for each in head.other_ports if not is_loopback(each.address or "")]

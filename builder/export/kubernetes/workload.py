@@ -1,6 +1,6 @@
 """The objects round the pods: a Deployment, a LeaderWorkerSet or a Job, and a Service."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from builder.common.errors import InputError, suggest
 from builder.export.document import (
@@ -14,6 +14,7 @@ from builder.export.document import (
 from builder.export.kubernetes.cluster import Cluster, object_name, scheduling
 from builder.export.kubernetes.fetching import credentials
 from builder.export.kubernetes.pod import pod_spec, secret_name, start_seconds
+from builder.export.kubernetes.rollout import strategy
 from builder.export.kubernetes.storage import path_in_claim
 from builder.files import dump_yaml
 from builder.launch.secrets import exposure, required_secrets
@@ -30,8 +31,8 @@ Object = dict[str, object]
 
 def write_kubernetes(launch: Launch, site: Site, cluster: Cluster) -> Export:
     """The YAML of all the objects, for a `launch` that `plan_for_pods` made."""
-    _check_claims(launch, cluster)
-    fetch_keys = credentials(launch.plans[0], site) if cluster.fetch_weights else ()
+    check_claims(launch.plans[:1], cluster)
+    needs = list(_needs(launch, site, cluster))
     name, endpoint = object_name(launch.recipe.name), launch.plans[0].endpoint
     placed = scheduling(launch, site.kubernetes)
     specs, warnings = [], [*placed.warnings, *_cluster_warnings(launch)]
@@ -47,16 +48,16 @@ def write_kubernetes(launch: Launch, site: Site, cluster: Cluster) -> Export:
         objects = [_job(name, specs[0], annotations)]
     elif len(specs) == 1:
         objects = [
-            _deployment(name, specs[0], cluster.replicas, endpoint, annotations),
-            _service(name, name, endpoint, head),
+            deployment(name, launch, specs[0], cluster),
+            service(name, name, endpoint, head),
         ]
     else:
         # The controller makes a Service of its own under the set's name.
         objects = [
             _leader_worker_set(name, specs, cluster.replicas, annotations),
-            _service(f"{name}-api", name, endpoint, head),
+            service(f"{name}-api", name, endpoint, head),
         ]
-    opening = header(launch, _needs(launch, site, cluster, fetch_keys))
+    opening = header(launch, needs)
     return Export(opening + "---\n".join(map(dump_yaml, objects)), tuple(warnings))
 
 
@@ -76,13 +77,12 @@ def _template(labels: dict[str, str], pod: Object, annotations: dict[str, str]) 
     }
 
 
-def _deployment(
-    name: str, pod: Object, replicas: int, endpoint: Endpoint, annotations: dict[str, str]
-) -> Object:
+def deployment(name: str, launch: Launch, pod: Object, cluster: Cluster) -> Object:
+    endpoint, annotations = launch.plans[0].endpoint, launch.recipe.container.labels
+    assert endpoint
     spec: Object = {
-        "replicas": replicas,
-        # A rolling update would wait for ever for the devices that the old pod holds.
-        "strategy": {"type": "Recreate"},
+        "replicas": cluster.replicas,
+        "strategy": strategy(launch, cluster.replicas),
         "progressDeadlineSeconds": start_seconds(endpoint) + _PULL_SECONDS,
         "selector": {"matchLabels": _labels(name)},
         "template": _template(_labels(name), pod, annotations),
@@ -121,7 +121,7 @@ def _leader_worker_set(
     return _object("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", name, name, spec)
 
 
-def _service(name: str, app: str, endpoint: Endpoint, plan: LaunchPlan) -> Object:
+def service(name: str, app: str, endpoint: Endpoint, plan: LaunchPlan) -> Object:
     others = {(each.host_port, each.protocol): each for each in plan.other_ports}
     others.pop((endpoint.host_port, "tcp"), None)
     ports: list[Object] = [{"name": "http", "port": endpoint.host_port, "targetPort": "http"}]
@@ -133,10 +133,20 @@ def _service(name: str, app: str, endpoint: Endpoint, plan: LaunchPlan) -> Objec
     return _object("v1", "Service", name, app, {"selector": _labels(app), "ports": ports})
 
 
-def _check_claims(launch: Launch, cluster: Cluster) -> None:
-    plan = launch.plans[0]
-    volumes = [mount.source for mount in plan.mounts if mount.is_volume]
-    volumes += [VOLUME_PREFIX] if plan.cache else []  # a name that outlasts the image's
+def network_policy(name: str, client: str) -> Object:
+    """Lets only the pods of the Deployment `client` reach those of `name`."""
+    spec: Object = {
+        "podSelector": {"matchLabels": _labels(name)},
+        "policyTypes": ["Ingress"],
+        "ingress": [{"from": [{"podSelector": {"matchLabels": _labels(client)}}]}],
+    }
+    return _object("networking.k8s.io/v1", "NetworkPolicy", name, name, spec)
+
+
+def check_claims(plans: Sequence[LaunchPlan], cluster: Cluster) -> None:
+    volumes = [mount.source for plan in plans for mount in plan.mounts if mount.is_volume]
+    if any(plan.cache for plan in plans):
+        volumes.append(VOLUME_PREFIX)  # a name that outlasts the image's
     for volume in cluster.volume_claims:
         if volume not in volumes:
             raise InputError(
@@ -144,26 +154,21 @@ def _check_claims(launch: Launch, cluster: Cluster) -> None:
                 where="--volume-claim",
                 fix=suggest(volume, volumes),
             )
-    if cluster.replicas != 1 and not plan.endpoint:
+    if cluster.replicas != 1 and not plans[0].endpoint:
         raise InputError(
             "a job that serves no port runs once", where="--replicas", fix="leave it out"
         )
-    if cluster.models_claim and not plan.weights:
+    if cluster.models_claim and not any(plan.weights for plan in plans):
         raise InputError("the recipe has no model", where="--models-claim", fix="leave it out")
 
 
-def _needs(
-    launch: Launch, site: Site, cluster: Cluster, fetch_keys: tuple[str, ...]
-) -> Iterator[str]:
+def weights_needs(launch: Launch, site: Site, cluster: Cluster) -> Iterator[str]:
+    """Header lines on where the pods find their weights."""
     plan = launch.plans[0]
-    yield "The cluster needs:"
-    yield f"  the image {plan.image}"
-    if len(launch.plans) > 1:
-        yield "  the LeaderWorkerSet controller"
     if cluster.fetch_weights:
         if cluster.models_claim:
             yield f"  the claim {cluster.models_claim}, which pods can write to"
-        if fetch_keys:
+        if fetch_keys := credentials(plan, site):
             secret = secret_name(launch, cluster)
             yield f"  {' and '.join(fetch_keys)} in the Secret {secret}, if the model is private"
     for what, weights in () if cluster.fetch_weights else described_weights(plan):
@@ -172,6 +177,15 @@ def _needs(
             yield f"  {what} at /{path} in the claim {cluster.models_claim}"
         else:
             yield f"  {what} in {weights.folder}, on every node that may run a pod"
+
+
+def _needs(launch: Launch, site: Site, cluster: Cluster) -> Iterator[str]:
+    plan = launch.plans[0]
+    yield "The cluster needs:"
+    yield f"  the image {plan.image}"
+    if len(launch.plans) > 1:
+        yield "  the LeaderWorkerSet controller"
+    yield from weights_needs(launch, site, cluster)
     if plan.secrets:
         yield "  a Secret:" if demanded_secrets(launch) else "  a Secret, to require a key:"
         keys = " ".join(f'--from-literal={name}="${name}"' for name in plan.secrets)
@@ -182,12 +196,15 @@ def _needs(
         yield f"Each new pod compiles again, unless you add --volume-claim {VOLUME_PREFIX}=CLAIM."
 
 
-def _cluster_warnings(launch: Launch) -> Iterator[str]:
-    plan = launch.plans[0]
+def image_warnings(plan: LaunchPlan) -> Iterator[str]:
     if is_local_image(plan):
         yield (
             "the image is in no registry, so it must be loaded on each node; "
             f"or set 'registry' in {FILE_NAME} and run `imgkit build --push`"
         )
+
+
+def _cluster_warnings(launch: Launch) -> Iterator[str]:
+    yield from image_warnings(launch.plans[0])
     if warning := exposure(launch, required_secrets(launch)):
         yield warning

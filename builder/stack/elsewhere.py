@@ -1,0 +1,69 @@
+"""A stack's plan for a host or a cluster where imgkit will not start it."""
+
+import re
+
+from msgspec.structs import replace
+
+from builder.common.errors import InputError
+from builder.common.reporting import SILENT, Reporter
+from builder.hardware.devices import MAX_DEVICES
+from builder.plan.launch import LaunchOptions, StackRole
+from builder.plan.routes import HoldLimits, Routes
+from builder.plan.stack import Claim, StackMember, StackPlan, member_launch_name
+from builder.stack.cards import HostUse
+from builder.stack.entries import entry_recipe
+from builder.stack.gateway import plan_gateway
+from builder.stack.planner import Placed, plan_stack
+from builder.stack.schema import Stack
+from builder.targets import TARGETS, find_target
+from builder.workspace import Workspace
+
+
+def plan_for_idle_host(
+    workspace: Workspace, stack: Stack, options: LaunchOptions, reporter: Reporter = SILENT
+) -> Placed:
+    """Plan for the hardware in `options`, or else for this host's as if nothing ran on it."""
+    every_card = {f"/{name}": Claim(name, tuple(range(MAX_DEVICES))) for name in TARGETS}
+    return plan_stack(
+        workspace,
+        stack,
+        hardware=options.hardware,
+        no_key=options.no_key,
+        use=HostUse(own=every_card),
+        reporter=reporter,
+    )
+
+
+def plan_each_alone(
+    workspace: Workspace, stack: Stack, options: LaunchOptions, reporter: Reporter = SILENT
+) -> StackPlan:
+    """Plan with whole cards for every server. A replica is the same member once more."""
+    members: list[StackMember] = []
+    for index, keys in enumerate(stack.servers):
+        own = LaunchOptions(hardware=options.hardware, role=StackRole(stack.name, keys.aliases))
+        recipe = entry_recipe(workspace, stack, index, own, reporter=reporter)
+        if find_target(recipe.target).attach is None:
+            own = replace(own, hardware=None)
+        name = keys.name or re.sub(r"[^\w.-]", "_", recipe.name)
+        launch = workspace.launch(recipe, replace(own, name=member_launch_name(stack.name, name)))
+        member = StackMember(name, launch)
+        _refuse_clash(member, members, stack.where(f"servers[{index}]"))
+        members += [member] * keys.replicas
+    front = stack.gateway
+    hold = HoldLimits(front.hold.seconds, front.hold.requests)
+    gateway = plan_gateway(workspace, stack, no_key=options.no_key)
+    routes = Routes(hold=hold, drain_seconds=front.drain_seconds)
+    return StackPlan(stack.name, gateway, tuple(members), routes)
+
+
+def _refuse_clash(member: StackMember, others: list[StackMember], where: object) -> None:
+    for other in others:
+        if other.name == member.name:
+            fix = "give one a 'name'; for copies of one server, use 'replicas'"
+            raise InputError(f"two servers are named '{member.name}'", where=where, fix=fix)
+        for model in (each for each in member.models if each in other.models):
+            raise InputError(
+                f"{other.name} and {member.name} both serve the model '{model}'",
+                where=where,
+                fix="change an alias, or give one of them `set: {serve.name: OTHER}`",
+            )

@@ -1,0 +1,28 @@
+"""Streams from the gateway at ADDRESS PORT until its input ends, and prints what each one said.
+
+The first line is the word of a first request. The long streams outlast a pod's notice.
+"""
+
+import json
+import ssl
+import sys
+from http.client import HTTPSConnection
+
+from tests.up.traffic import KEY, Reply, without_a_break
+
+
+def word(length):
+    connection = HTTPSConnection(
+        *sys.argv[1:], timeout=60, context=ssl._create_unverified_context()
+    )
+    body = json.dumps({"model": "chat", "stream": True, "words": length})
+    connection.request("POST", "/v1/chat/completions", body, {"Authorization": f"Bearer {KEY}"})
+    reply = connection.getresponse()
+    return Reply(reply.status, reply.read().decode()).word
+
+
+if __name__ == "__main__":
+    print(word(1), flush=True)
+    with without_a_break(*(lambda n=n: word(n) for n in (2, 2, 20, 180, 180, 180, 180))) as words:
+        sys.stdin.read()
+    print(json.dumps(words))
