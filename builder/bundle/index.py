@@ -6,12 +6,14 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from builder.common.errors import InputError
+from builder.stack.schema import NAME
 from builder.weights.names import is_safe
 
 VERSION = 1
+VERSION_WITH_STACKS = 2  # a release that knows no stacks would load only their recipes
 
 INDEX = "bundle.json"  # first, so that a newer format is known before anything else is read
 CHECKSUMS = "SHA256SUMS"  # last, so that a bundle cut short has none
@@ -67,6 +69,7 @@ class Index(Struct, frozen=True, kw_only=True):
     programs: tuple[str, ...]
     links: dict[str, str]
     private_modes: dict[str, int] = {}  # of the files and folders that others may not read
+    stacks: tuple[str, ...] | UnsetType = UNSET
 
     def encode(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self)) + b"\n"
@@ -78,6 +81,10 @@ class _IndexVersion(Struct):
 
 def recipe_file(name: str) -> str:
     return f"{RECIPES}/{name}.yaml"
+
+
+def stack_file(name: str) -> str:
+    return f"stacks/{name}.yaml"
 
 
 def launch_file(name: str) -> str:
@@ -97,8 +104,8 @@ def unsafe(problem: str, where: object) -> InputError:
 def decode_index(data: bytes, where: object) -> Index:
     try:
         version = msgspec.json.decode(data, type=_IndexVersion).version
-        if version > VERSION:
-            message = f"the bundle has format version {version}, and this imgkit reads {VERSION}"
+        if version > (newest := VERSION_WITH_STACKS):
+            message = f"the bundle has format version {version}, and this imgkit reads {newest}"
             raise InputError(message, where=where, fix="upgrade imgkit, or use its start.sh")
         return msgspec.json.decode(data, type=Index)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
@@ -129,6 +136,9 @@ def hazards(index: Index, files: Collection[str]) -> Iterator[str]:
         yield from (
             f"it would write {part!r}" for part in recipe.parts if not _PART.fullmatch(part)
         )
+    for name in index.stacks or ():
+        if not re.fullmatch(NAME, name):
+            yield f"{name!r} is not a stack's name"
     yield from (f"the path {name!r} escapes" for name in names if not is_safe(name))
     for name, mode in index.private_modes.items():
         if mode & ~0o751:

@@ -14,7 +14,7 @@ from builder.build.bases import find_base, is_built_on
 from builder.build.images import using
 from builder.bundle.images import has_images, load_images
 from builder.bundle.index import MODEL, WHEELS, BundledRecipe, BundledWeights
-from builder.bundle.merge import Merge, apply_merges, plan_merge, stage_project
+from builder.bundle.merge import Merge, apply_merges, plan_merge, plan_stack_merge, stage_project
 from builder.bundle.reading import Bundle, open_bundle
 from builder.bundle.weights import (
     WeightsUpdate,
@@ -180,6 +180,11 @@ def _plan(
                     plan.weight_updates.append(update)
         if recipe.weights:
             plan.model_folders[recipe.name] = merge.folders[MODEL]
+    for name in bundle.index.stacks or ():
+        lock = plan.merges[-1].lock if plan.merges else workspace.lock
+        merge = plan_stack_merge(workspace, lock, staged.project.root, name)
+        if goes_ahead(merge.conflicts):
+            plan.merges.append(merge)
     for name in bundle.names_in(WHEELS):
         member, target = f"{WHEELS}/{name}", _wheels_folder(workspace) / name
         if not target.is_file() or (

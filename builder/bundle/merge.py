@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from builder.bundle.index import PROJECT, RECIPES, BundledRecipe, ModelKey, recipe_file
+from builder.bundle.index import PROJECT, RECIPES, BundledRecipe, ModelKey, recipe_file, stack_file
 from builder.bundle.reading import Bundle
 from builder.bundle.resolved import resolved_text, sources_by_key
 from builder.common.errors import InputError
@@ -27,7 +27,7 @@ from builder.workspace import Workspace
 
 
 class Merge(Struct, frozen=True):
-    """The changes to the project that one recipe needs. `parts` and `displaced` are relative."""
+    """The changes that a recipe or a stack needs. `parts` and `displaced` are relative."""
 
     lock: Lock
     folders: dict[ModelKey, Path]  # for the weights that the bundle holds
@@ -95,6 +95,19 @@ def plan_merge(
     return Merge(lock, folders, parts, tuple(displaced), lock_conflicts)
 
 
+def plan_stack_merge(workspace: Workspace, lock: Lock, stage: Path, name: str) -> Merge:
+    """Plan how a stack's file joins the project, which may have one that ends in .yml."""
+    root, file = workspace.project.root, stack_file(name)
+    own = [each for each in (file, file.replace(".yaml", ".yml")) if os.path.lexists(root / each)]
+    if own and all(_is_same(root / each, stage / file) for each in own):
+        return Merge(lock, {}, (), (), ())
+    return Merge(lock, {}, (file,), tuple(own), ())
+
+
+def _is_same(ours: Path, theirs: Path) -> bool:
+    return ours.is_file() and filecmp.cmp(ours, theirs, shallow=False)
+
+
 def _merged(
     lock: Lock, staged: Workspace, recipe: Recipe, commits: Mapping[ModelKey, str]
 ) -> tuple[Lock, tuple[str, ...]]:
@@ -139,8 +152,7 @@ def _is_there(part: str, stage: Path, root: Path) -> bool:
     if part.startswith(f"{RECIPES}/files/"):
         return ours.exists() and _contents(ours) == _contents(theirs)
     files = [path for path in (theirs, *theirs.rglob("*")) if path.is_file()]
-    pairs = ((path, root / path.relative_to(stage)) for path in files)
-    return all(mine.is_file() and filecmp.cmp(path, mine, shallow=False) for path, mine in pairs)
+    return all(_is_same(root / path.relative_to(stage), path) for path in files)
 
 
 def _contents(folder: Path) -> str:

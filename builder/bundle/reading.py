@@ -20,6 +20,7 @@ from builder.bundle.index import (
     decode_index,
     hazards,
     recipe_file,
+    stack_file,
     unsafe,
 )
 from builder.bundle.members import Member, tar_members
@@ -90,6 +91,7 @@ def open_bundle(path: Path, reporter: Reporter = SILENT) -> Bundle:
     for hazard in hazards(index, bundle.members):
         raise unsafe(hazard, path)
     needed = [f"{PROJECT}/{recipe_file(recipe.name)}" for recipe in index.recipes]
+    needed += (f"{PROJECT}/{stack_file(name)}" for name in index.stacks or ())
     for name in (INDEX, *needed, *((IMAGES, SCRIPT) if index.kind == "images" else ())):
         if name not in bundle.members:
             raise damaged(f"{name} is missing", path)

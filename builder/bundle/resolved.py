@@ -48,15 +48,15 @@ def sources_by_key(recipe: Recipe) -> dict[ModelKey, ModelSource]:
 
 def resolved_text(recipe: Recipe, root: Path, moved_to: dict[ModelKey, Path] | None = None) -> str:
     """The recipe as YAML for recipes/bundled/. Paths inside the project at `root` stay relative."""
-    tree = _without(recipe.tree, *_LEFT_OUT)
+    tree = without_keys(recipe.tree, *_LEFT_OUT)
     if recipe.image.steps:
-        steps = [_without(step, "before") for step in _steps(recipe)]  # they are in order now
+        steps = [without_keys(step, "before") for step in _steps(recipe)]  # they are in order now
         for number, keys, _, moved in own_files(recipe):
-            steps[number] = _with(steps[number], keys, moved)
-        tree = _with(tree, ("image", "steps"), Sequence(tuple(steps), tree.at))
+            steps[number] = with_value(steps[number], keys, moved)
+        tree = with_value(tree, ("image", "steps"), Sequence(tuple(steps), tree.at))
     if recipe.image.dockerfile:
-        tree = _with(tree, ("image", "dockerfile"), f"files/{recipe.name}/Dockerfile")
-        tree = _with(tree, ("image", "context"), f"files/{recipe.name}/context")
+        tree = with_value(tree, ("image", "dockerfile"), f"files/{recipe.name}/Dockerfile")
+        tree = with_value(tree, ("image", "context"), f"files/{recipe.name}/context")
     container = recipe.container
     env_files = (
         container.env_file if isinstance(container.env_file, tuple) else [container.env_file]
@@ -67,14 +67,20 @@ def resolved_text(recipe: Recipe, root: Path, moved_to: dict[ModelKey, Path] | N
         "env_file": [_portable(path, root) for path in env_files],
     }
     for key, values in with_paths.items():
-        tree = _with(tree, ("container", key), from_python(values, tree.at)) if values else tree
+        tree = (
+            with_value(tree, ("container", key), from_python(values, tree.at)) if values else tree
+        )
     for model_key, source in sources_by_key(recipe).items():
         if source.scheme == "local":
             folder = (moved_to or {}).get(model_key, Path(source.location))
-            tree = _with(tree, ("model", *model_key), _portable(folder, root))
+            tree = with_value(tree, ("model", *model_key), _portable(folder, root))
+    return _HEADER + yaml_text(tree)
+
+
+def yaml_text(tree: YamlNode) -> str:
     document = [yaml.DocumentStartEvent(), *_events(tree), yaml.DocumentEndEvent()]
     events = [yaml.StreamStartEvent(), *document, yaml.StreamEndEvent()]
-    return _HEADER + str(yaml.emit(events, allow_unicode=True, width=1 << 30))
+    return str(yaml.emit(events, allow_unicode=True, width=1 << 30))
 
 
 def _steps(recipe: Recipe) -> tuple[YamlNode, ...]:
@@ -93,15 +99,15 @@ def _portable(path: Path, root: Path) -> str:
     return os.path.join(".", os.path.relpath(path, root / RECIPES)).replace("./../", "../", 1)
 
 
-def _without(node: YamlNode, *keys: str) -> Mapping:
+def without_keys(node: YamlNode, *keys: str) -> Mapping:
     entries = cast(Mapping, node).entries
     return Mapping({key: value for key, value in entries.items() if key not in keys}, node.at)
 
 
-def _with(node: YamlNode, keys: tuple[str, ...], value: YamlNode | str) -> Mapping:
+def with_value(node: YamlNode, keys: tuple[str, ...], value: YamlNode | str) -> Mapping:
     entries = cast(Mapping, node).entries
     if len(keys) > 1:
-        value = _with(entries[keys[0]], keys[1:], value)
+        value = with_value(entries[keys[0]], keys[1:], value)
     elif isinstance(value, str):
         value = Scalar(value, node.at, quoted=True)
     return Mapping(entries | {keys[0]: value}, node.at)

@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from builder.bundle.index import WEIGHTS, BundledRecipe, Index
+from builder.bundle.index import WEIGHTS, BundledRecipe
 from builder.export.document import Export
 from builder.export.script import write_script
 from builder.launch.docker_run import shell_word
@@ -16,6 +17,13 @@ from builder.launch.weights import weights_mounts
 from builder.plan.launch import Launch, LaunchPlan, Weights
 
 Layers = Mapping[str, tuple[str, ...]]  # by image
+
+
+class ScriptedLaunch(Struct, frozen=True):
+    """A launch that start.sh can start, and the recipe whose image and weights it takes."""
+
+    recipe: BundledRecipe
+    launch: Launch
 
 
 def launch_script(launch: Launch) -> Export:
@@ -33,18 +41,25 @@ def launch_script(launch: Launch) -> Export:
     return write_script(replace(launch, plans=tuple(plans)))
 
 
-def start_script(index: Index, launches: Mapping[str, Launch], layers: Layers, files: int) -> str:
-    """The text of start.sh. `files` counts the checksums, so that a shortened list is noticed."""
-    names = [recipe.name for recipe in index.recipes]
-    choices = (_choice(each, layers, launches[each.name].plans[0]) for each in index.recipes)
+def start_script(starts: Mapping[str, ScriptedLaunch], layers: Layers, files: int) -> str:
+    """The text of start.sh. `files` counts the checksums, so that a shortened list is noticed.
+
+    A name with a slash is a part of a stack, which only that stack's script starts.
+    """
+    names = [name for name in starts if "/" not in name]
+    choices = (_choice(name, each, layers) for name, each in starts.items())
     values = {
         "RECIPES": " ".join(map(shell_word, names)),
         "ONLY_RECIPE": shell_word(names[0] if len(names) == 1 else ""),
         "CHOICES": "\n".join(f"    {line}" for choice in choices for line in choice),
         "FILES": str(files),
     }
-    template = Path(__file__).with_name("start.sh.in").read_text()
-    return re.sub(r"@([A-Z_]+)@", lambda blank: values[blank[1]], template)
+    return filled("start.sh.in", values)
+
+
+def filled(template: str, values: Mapping[str, str]) -> str:
+    text = Path(__file__).with_name(template).read_text()
+    return re.sub(r"@([A-Z_]+)@", lambda blank: values[blank[1]], text)
 
 
 def _rest_of_mount(plan: LaunchPlan, weights: Weights | None) -> str:
@@ -64,7 +79,8 @@ def _companions(recipe: BundledRecipe, plan: LaunchPlan) -> Iterator[str]:
             yield f"{rest} {WEIGHTS}/{bundled.folder}"
 
 
-def _choice(recipe: BundledRecipe, layers: Layers, plan: LaunchPlan) -> Iterator[str]:
+def _choice(name: str, start: ScriptedLaunch, layers: Layers) -> Iterator[str]:
+    recipe, plan = start.recipe, start.launch.plans[0]
     values = {"image": recipe.image, "layers": f"[{' '.join(layers[recipe.image])}]"}
     if rest := _rest_of_mount(plan, plan.weights):
         values["mount"] = rest
@@ -73,6 +89,6 @@ def _choice(recipe: BundledRecipe, layers: Layers, plan: LaunchPlan) -> Iterator
     if recipe.weights:
         values["folder"] = f"{WEIGHTS}/{recipe.weights.folder}"
     # Always in quotes, or a recipe named `esac` would end the statement.
-    yield "'" + recipe.name.replace("'", "'\\''") + "')"
-    yield from (f"    {name}={shell_word(value)}" for name, value in values.items())
+    yield "'" + name.replace("'", "'\\''") + "')"
+    yield from (f"    {key}={shell_word(value)}" for key, value in values.items())
     yield "    ;;"

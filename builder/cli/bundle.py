@@ -19,19 +19,23 @@ from builder.cli.options import (
     override_options,
     parse_devices,
     pass_workspace,
+    refuse_for_a_stack,
 )
 from builder.files import format_size
 from builder.launch.nodes import parse_node
 from builder.plan.launch import DEFAULT_BIND, LaunchOptions
+from builder.stack.schema import is_stack, load_stack
 from builder.workspace import Workspace
 
 _EXAMPLES = """\b
 Examples:
   imgkit bundle paddle-cpu-smollm2 -o smollm2.tar
   imgkit bundle k100-qwen3-8b k100-qwen3-moe --no-weights -o k100.tar
+  imgkit bundle prod --hardware h100-80g:4 -o prod.tar
   imgkit bundle k100-qwen3-moe --wheels -o wheels.tar
 
 --bind, --no-key, --port, --devices, --hardware and --node shape the bundle's start.sh.
+A stack comes with its gateway, and takes only --no-key and --hardware of these.
 """
 
 
@@ -89,14 +93,20 @@ def bundle(
     options = LaunchOptions(
         bind or DEFAULT_BIND, port, parse_devices(devices), hardware, hosts, no_key=no_key
     )
+    project = workspace.project
+    stacks = {each: load_stack(project, each) for each in references if is_stack(each, project)}
+    if stacks:
+        refuse_for_a_stack(overrides, options)
     recipes = [
         workspace.recipe(reference, overrides, options=options, reporter=Console())
         for reference in references
+        if reference not in stacks
     ]
     written = write_bundle(
         workspace,
         recipes,
         output,
+        stacks=list(stacks.values()),
         options=options,
         force=force,
         wheels=wheels,

@@ -89,7 +89,7 @@ def test_a_member_that_does_not_belong(far, bundle, name, kind, words):
 @pytest.mark.parametrize(
     ("change", "recipe_change", "words"),
     [
-        ({"version": 2, "kind": "new"}, {}, "format version 2, and this imgkit reads 1"),
+        ({"version": 3, "kind": "new"}, {}, "format version 3, and this imgkit reads 2"),
         ({"links": {f"{FILES}/1-copy/a": "../../.."}}, {}, "escapes"),
         ({"links": {f"{FILES}/1-copy": "."}}, {}, "through a link"),
         ({"folders": ["../up"]}, {}, "escapes"),

@@ -1,0 +1,83 @@
+"""The script that starts a bundle's stack with no imgkit: the gateway, and then each server."""
+
+from collections.abc import Iterator, Mapping
+
+from msgspec.structs import replace
+
+from builder.bundle.script import filled
+from builder.bundle.stacks import PortableStack
+from builder.export.stack import (
+    endpoint_of,
+    health_script,
+    host_name,
+    on_site,
+    self_contained,
+    stack_secrets,
+)
+from builder.launch.docker_run import shell_word
+from builder.launch.stacking import stack_network
+from builder.plan.launch import GRACE_SECONDS, STACK_LABEL, Launch
+from builder.plan.routes import CERTIFICATE_PATH, PRIVATE_KEY_PATH, SERVER_KEY
+from builder.plan.stack import StackPlan
+from builder.site.settings import Site
+
+_TLS_FILES = {CERTIFICATE_PATH: "TLS_CERT", PRIVATE_KEY_PATH: "TLS_KEY"}
+
+
+def plan_for_script(portable: PortableStack, images: Mapping[str, str]) -> StackPlan:
+    """The plan with the bundle's `images`, by recipe, and with none of this host's folders."""
+
+    def there(launch: Launch) -> Launch:
+        launch = on_site(launch, Site(), images[portable.recipes[launch.name].name])
+        (plan,) = launch.plans
+        if launch.name == portable.stack.name:
+            plan = replace(plan, mounts=tuple(m for m in plan.mounts if m.target not in _TLS_FILES))
+        return replace(launch, plans=(plan,))
+
+    members = tuple(replace(each, launch=there(each.launch)) for each in portable.plan.members)
+    gateway = there(portable.plan.gateway)
+    return self_contained(replace(portable.plan, gateway=gateway, members=members))
+
+
+def stack_script(stack: StackPlan, *, has_weights: bool) -> str:
+    endpoint = endpoint_of(stack.gateway)
+    files = _TLS_FILES.items() if endpoint.tls else ()
+    mounts = [f'--mount "$(mount_of "${name}" {path})"' for path, name in files]
+    starts = [_start(stack.gateway, *mounts)]
+    starts += [_start(m.launch, f"--network-alias {host_name(m)}") for m in stack.members]
+    values = {
+        "STACK": stack.name,
+        "NETWORK": stack_network(stack.name),
+        "GATEWAY": shell_word(stack.gateway.plans[0].image),
+        "LABEL": STACK_LABEL,
+        "DRAIN_SECONDS": str(stack.routes.drain_seconds),
+        "GRACE_SECONDS": str(GRACE_SECONDS),
+        "SERVER_KEY": SERVER_KEY,
+        "CHECKS": "\n".join(_checks(stack, has_weights)),
+        "STARTS": "\n".join(starts),
+        "URL": shell_word(f"{endpoint.url()}/v1"),
+    }
+    return filled("stack.sh.in", values)
+
+
+def _checks(stack: StackPlan, has_weights: bool) -> Iterator[str]:
+    """Lines that find what is missing before anything starts."""
+    for name, is_required in stack_secrets(stack).items():
+        if is_required and name != SERVER_KEY:
+            yield f'[ -n "${{{name}-}}" ] || fail 2 "export {name} first"'
+    if endpoint_of(stack.gateway).tls:
+        for name, what in zip(_TLS_FILES.values(), ("certificate", "private key"), strict=True):
+            yield f'[ -f "${{{name}-}}" ] || fail 2 "set {name} to the file with the {what}"'
+    for member in () if has_weights else stack.members:
+        if member.launch.plans[0].weights:
+            problem = (
+                f"this bundle has no weights: set WEIGHTS to a folder that holds {member.name}"
+            )
+            yield f'[ -d "${{WEIGHTS:-/dev/null}}/{member.name}" ] || fail 2 "{problem}"'
+
+
+def _start(launch: Launch, *options: str) -> str:
+    endpoint = endpoint_of(launch)
+    names = " ".join(map(shell_word, (launch.name, launch.plans[0].name)))
+    lines = (f"start {names} {endpoint.start_timeout}", shell_word(health_script(endpoint)))
+    return " \\\n    ".join((*lines, *options))
