@@ -136,8 +136,11 @@ def bench(
     if bridged := open_bridge(workspace, server):
         server, api_key = bridged
     elif not is_url(server):
+        from builder.service.stack.naming import only_model
+
         running = _running(workspace, server)
-        server, fingerprint, model = running.url, running.fingerprint, model or running.model
+        model = model or running.model or only_model(workspace, server)
+        server, fingerprint = running.url, running.fingerprint
         api_key = api_key if api_key_env else running.api_key or ""
 
     console, report = Console(), None

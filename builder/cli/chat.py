@@ -11,7 +11,7 @@ from builder.cli.sagemaker import open_bridge
 from builder.common.errors import InputError, suggest
 from builder.files.reading import decode_text
 from builder.service.reaching import running_server
-from builder.service.stack.naming import named_stack
+from builder.service.stack.naming import named_stack, only_model
 from builder.service.swap import recover
 from builder.workspace import Workspace
 
@@ -43,9 +43,11 @@ def chat(
     else:
         recover(workspace, reference, Console())
         server = running_server(workspace, reference, api_key)
-        transport, model = server.transport, model or server.model
+        transport = server.transport
+        model = model or server.model or only_model(workspace, reference)
         if not model and named_stack(workspace, reference):
-            model = _only_model(client.model_names(transport), reference)
+            fix = f"--model: {suggest('', client.model_names(transport))}"
+            raise InputError(f"'{reference}' serves several models", fix=fix)
     text = decode_text(sys.stdin.buffer.read(), "standard input") if prompt == "-" else prompt
     model = model or client.first_model(transport)
     for piece in client.chat(
@@ -53,9 +55,3 @@ def chat(
     ):
         emit(piece, end="")
     emit("")
-
-
-def _only_model(names: list[str], stack: str) -> str:
-    if len(names) > 1:
-        raise InputError(f"'{stack}' serves several models", fix=f"--model: {suggest('', names)}")
-    return names[0]

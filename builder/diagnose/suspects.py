@@ -31,7 +31,9 @@ _BY_SHAPE = tuple(
         rb"\n(?:E\d{4} \d\d:|[\d.]{12,} E )",
     )
 )
-_BODY = re.compile(r"""["'](?:error|detail)\\?["']: ?\\?[{\["']|["']object["']: ?["']error""")
+_BODY = re.compile(
+    r"""["'](?:error|detail)\\?["']: ?(?!""|'')\\?[{\["']|["']object["']: ?["']error"""
+)
 _LOGGED = re.compile(
     r"\b(?:ERROR|CRITICAL|FATAL)\b|(?i:\[error\]|\blevel\W{1,4}(?:error|fatal)\b)|^E\d{4} \d"
     r"|^[\d.]{12,} E |Traceback \(most|\b\w+(?:Error|Exception)(?:[:(]|\s*$)|curl: \(\d"

@@ -94,6 +94,10 @@ def exposure(launch: Launch, given: Collection[str]) -> str | None:
     if not (plan.endpoint and plan.open_at):
         return None
     key, anyone = plan.endpoint.api_key_variable, f"anyone who can reach {plan.open_at}"
+    if launch.options.role:  # a stack's gateway
+        if launch.options.no_key:
+            return f"{anyone} can use this stack while it has no key, as --no-key allows"
+        return None if plan.endpoint.tls else "without 'gateway.tls', keys travel as plain text"
     if find_server(launch.recipe.serve.server).api_key_variable is None:
         return f"{anyone} reaches this program, and guarding it with a key is the program's job"
     if key not in given:

@@ -155,7 +155,8 @@ def wait_until_ready(
     lookout = _Lookout(workspace, head, endpoint, probe, reporter)
     try:
         awaited = "a first token from" if probe.model else "an answer from"
-        with reporter.activity(f"Waiting for {awaited} {server.url}"):
+        place = head.name if head.is_behind_gateway else server.url
+        with reporter.activity(f"Waiting for {awaited} {place}"):
             watch(endpoint.start_timeout, lookout.is_over)
         was_answered = probe.done.is_set()
     finally:

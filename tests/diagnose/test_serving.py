@@ -183,6 +183,7 @@ def test_one_bad_status_is_found_among_many_good_ones(imgkit):
         ['"GET /health HTTP/1.1" 503 Service Unavailable', READY],
         [READY, "INFO args: log_level='error', fail_on_error=False, default timeout 404"],
         [json.dumps(reply("Paris", error=None))],
+        ['{"status":200,"route":"/v1/models","error":""}'],
     ],
 )
 def test_these_hold_no_error(imgkit, lines):

@@ -46,6 +46,7 @@ def test_a_stack_starts_follows_its_file_and_leaves_nothing(imgkit, stack):
         stack.up("one", aliases=["gpt-4o"])
     assert set(words) == {"one"}
     assert stack.ask("b").status == 404
+    assert imgkit("chat", name, "Hello").stdout.split() == ["one"] * 3
     assert rows(stack) == {each: before[each] for each in (name, f"{name}.chat")}
 
     with ThreadPoolExecutor() as pool:
@@ -80,14 +81,14 @@ def eventually(condition):
 
 
 def test_keys_change_with_no_restart_and_are_never_dropped_unasked(imgkit, stack):
-    stack.up("one")
+    assert "keys travel as plain text" in stack.up("one", bind="0.0.0.0")
     before = rows(stack)
     imgkit("up", stack.name, env={"IMGKIT_GATEWAY_KEYS": "new, newer"})
     assert [stack.ask(key=key).status for key in (KEY, "new", "newer")] == [401, 200, 200]
     without = {"IMGKIT_GATEWAY_KEYS": None}
     assert "would no longer" in imgkit("up", stack.name, env=without, code=2).stderr
     assert (stack.ask(key="").status, rows(stack)) == (401, before)
-    imgkit("up", stack.name, "--no-key", env=without)
+    assert "anyone who can reach" in imgkit("up", stack.name, "--no-key", env=without).stderr
     assert stack.ask(key="").status == 200
 
 

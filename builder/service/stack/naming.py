@@ -5,8 +5,10 @@ from contextlib import suppress
 from builder.common.errors import HostError
 from builder.engine import containers
 from builder.engine.connection import connect
+from builder.plan.launch import MODEL_LABEL
 from builder.recipe.project import is_path
 from builder.service.instances import Instance
+from builder.service.stack.observing import present_instances
 from builder.stack.schema import is_stack, stack_name
 from builder.workspace import Workspace
 
@@ -22,6 +24,15 @@ def named_stack(workspace: Workspace, reference: str) -> str | None:
 def named_member(workspace: Workspace, reference: str) -> Instance | None:
     found = _in_a_stack(workspace, reference)
     return found if found and found.is_behind_gateway else None
+
+
+def only_model(workspace: Workspace, reference: str) -> str | None:
+    """The model of a stack that has just one, under however many names."""
+    if not (stack := named_stack(workspace, reference)):
+        return None
+    servers = (each for each in present_instances(workspace, stack) if each.is_behind_gateway)
+    models = {each.container.labels[MODEL_LABEL] for each in servers}
+    return models.pop() if len(models) == 1 else None
 
 
 def _in_a_stack(workspace: Workspace, name: str) -> Instance | None:
