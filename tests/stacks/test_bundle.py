@@ -27,9 +27,7 @@ print(http.urlopen(request).read().decode())
 @pytest.fixture
 def network(imgkit):
     docker("network", "create", "--internal", imgkit.unique)
-    yield imgkit.unique
-    imgkit.clean_up()
-    docker("network", "rm", imgkit.unique)
+    return imgkit.unique
 
 
 @pytest.fixture

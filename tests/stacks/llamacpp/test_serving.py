@@ -72,10 +72,6 @@ def test_an_embedding_model_is_ready_once_it_embeds(imgkit):
 def test_a_server_with_no_network_is_asked_from_inside(imgkit, model):
     """The image has no Python, so curl carries the question and the key."""
     imgkit.env["LLAMA_API_KEY"] = API_KEY
-    network = docker("network", "create", "--internal", imgkit.unique)
-    try:
-        run(imgkit, model, f"--set=container.network={imgkit.unique}")
-        assert "Paris" in imgkit.process("chat", model, *QUESTION).stdout
-    finally:
-        imgkit.clean_up()
-        docker("network", "rm", network)
+    docker("network", "create", "--internal", imgkit.unique)
+    run(imgkit, model, f"--set=container.network={imgkit.unique}")
+    assert "Paris" in imgkit.process("chat", model, *QUESTION).stdout
