@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from builder.bundle.script import filled
 from builder.bundle.stacks import PortableStack
+from builder.export.health import health_script
 from builder.export.stack import (
     endpoint_of,
-    health_script,
     host_name,
     on_site,
     self_contained,
@@ -18,7 +18,7 @@ from builder.launch.docker_run import shell_word
 from builder.launch.stacking import stack_network
 from builder.plan.launch import GRACE_SECONDS, STACK_LABEL, Launch
 from builder.plan.routes import CERTIFICATE_PATH, PRIVATE_KEY_PATH, SERVER_KEY
-from builder.plan.stack import StackPlan
+from builder.plan.stack import StackMember, StackPlan
 from builder.site.settings import Site
 
 _TLS_FILES = {CERTIFICATE_PATH: "TLS_CERT", PRIVATE_KEY_PATH: "TLS_KEY"}
@@ -43,8 +43,10 @@ def stack_script(stack: StackPlan, *, has_weights: bool) -> str:
     endpoint = endpoint_of(stack.gateway)
     files = _TLS_FILES.items() if endpoint.tls else ()
     mounts = [f'--mount "$(mount_of "${name}" {path})"' for path, name in files]
-    starts = [_start(stack.gateway, *mounts)]
-    starts += [_start(m.launch, f"--network-alias {host_name(m)}") for m in stack.members]
+    starts = [_start(stack.gateway, "", *mounts)]
+    for member in stack.members:
+        alias = f"--network-alias {host_name(member)}"
+        starts.append(_start(member.launch, _weights_folder(stack, member), alias))
     values = {
         "STACK": stack.name,
         "NETWORK": stack_network(stack.name),
@@ -68,16 +70,19 @@ def _checks(stack: StackPlan, has_weights: bool) -> Iterator[str]:
     if endpoint_of(stack.gateway).tls:
         for name, what in zip(_TLS_FILES.values(), ("certificate", "private key"), strict=True):
             yield f'[ -f "${{{name}-}}" ] || fail 2 "set {name} to the file with the {what}"'
-    for member in () if has_weights else stack.members:
-        if member.launch.plans[0].weights:
-            problem = (
-                f"this bundle has no weights: set WEIGHTS to a folder that holds {member.name}"
-            )
-            yield f'[ -d "${{WEIGHTS:-/dev/null}}/{member.name}" ] || fail 2 "{problem}"'
+    models = (member for member in stack.members if member.launch.plans[0].weights)
+    for name in () if has_weights else dict.fromkeys(_weights_folder(stack, m) for m in models):
+        problem = f"this bundle has no weights: set WEIGHTS to a folder that holds {name}"
+        yield f'[ -d "${{WEIGHTS:-/dev/null}}/{name}" ] || fail 2 "{problem}"'
 
 
-def _start(launch: Launch, *options: str) -> str:
+def _weights_folder(stack: StackPlan, member: StackMember) -> str:
+    """The name of its first replica, which serves the same models."""
+    return next(each.name for each in stack.members if each.models == member.models)
+
+
+def _start(launch: Launch, folder: str, *options: str) -> str:
     endpoint = endpoint_of(launch)
-    names = " ".join(map(shell_word, (launch.name, launch.plans[0].name)))
+    names = " ".join(map(shell_word, (launch.name, launch.plans[0].name, folder)))
     lines = (f"start {names} {endpoint.start_timeout}", shell_word(health_script(endpoint)))
     return " \\\n    ".join((*lines, *options))

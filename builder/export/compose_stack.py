@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from builder.export.compose import compose_service, literal, named_volumes
 from builder.export.document import Export, described_weights, header, log_note, without_empty
+from builder.export.health import health_script
 from builder.export.kubernetes.cluster import object_name
 from builder.export.stack import (
     endpoint_of,
-    health_script,
     host_name,
     launches_of,
     self_contained,

@@ -1,7 +1,6 @@
 """A stack that runs with no imgkit: its gateway gets its routes and keys from variables."""
 
 import json
-import shlex
 from collections.abc import Iterator, Mapping
 
 import msgspec
@@ -17,10 +16,6 @@ from builder.plan.stack import StackMember, StackPlan
 from builder.site.settings import Site
 
 _ROUTES = "IMGKIT_ROUTES"
-_ASK = (
-    "import sys, urllib.request as u; "
-    "u.build_opener(u.ProxyHandler({})).open(sys.argv[1], timeout=5)"
-)
 
 
 def launches_of(stack: StackPlan) -> list[Launch]:
@@ -104,15 +99,3 @@ def stack_warnings(stack: StackPlan) -> Iterator[str]:
     for launch in launches_of(stack):
         yield from (f"{launch.name}: {each}" for each in launch.warnings)
         yield from (f"{launch.name}: {each}" for each in caller_warnings(launch))
-
-
-def health_script(endpoint: Endpoint) -> str:
-    """A shell line, for inside the container, that succeeds once its server answers."""
-    if not endpoint.health:
-        return f"grep -qs ':{endpoint.port:04X} [0-9A-F:]* 0A ' /proc/net/tcp /proc/net/tcp6"
-    inside = replace(endpoint, bind="127.0.0.1", host_port=endpoint.port)
-    url = shlex.quote(inside.url() + endpoint.health)
-    return (
-        f"if command -v curl >/dev/null; then curl -fsk -m 5 --noproxy '*' -o /dev/null {url}; "
-        f"else \"$(command -v python3 || command -v python)\" -IS -c '{_ASK}' {url}; fi"
-    )

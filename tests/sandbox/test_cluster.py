@@ -142,19 +142,21 @@ def test_an_exported_recipe_becomes_ready_and_answers(imgkit, cluster, vllm_reci
 
 def test_a_stack_answers_through_its_gateway_and_rolls_under_load(imgkit, cluster, stack):  # noqa: F811
     def apply(says):
-        stack.write(says, replicas=2, tls={"cert": "absent", "key": "absent"})
+        settings = {"serve.name": "alone", "container.env.SAYS": says}
+        alone = {"recipe": "chat", "name": "alone", "set": settings}
+        stack.write(says, alone, replicas=2, tls={"cert": "absent", "key": "absent"})
         text = imgkit("export", front, "--format=k8s").stdout
         quick = text.replace("periodSeconds: 10", "periodSeconds: 1")
         done = cluster.kubectl("apply", "--warnings-as-errors", "--filename=-", text=quick)
         assert done.returncode == 0, done.stderr
-        for name in (front, f"{front}-chat"):
-            ready = cluster.kubectl("rollout", "status", f"deployment/{name}", "--timeout=100s")
+        for name in (front, *servers):
+            ready = cluster.kubectl("rollout", "status", f"deployment/{name}", "--timeout=80s")
             assert ready.returncode == 0, cluster.kubectl("describe", "pods").stdout
 
     def address(name):
         return cluster.kubectl("get", "service", name, "-o=jsonpath={.spec.clusterIP}").stdout
 
-    front = stack.name
+    front, servers = stack.name, [f"{stack.name}-{name}" for name in ("chat", "alone")]
     stack.write("one")
     for built in imgkit("build", front, "--json").json():
         cluster.add_image(built["image"])
@@ -164,9 +166,9 @@ def test_a_stack_answers_through_its_gateway_and_rolls_under_load(imgkit, cluste
     cluster.kubectl("create", "secret", "tls", f"{front}-tls", f"--cert={pem}", f"--key={pem}")
     apply("one")
 
-    service = f"{front}-chat.default.svc.cluster.local={address(f'{front}-chat')}"
+    services = (f"{name}.default.svc.cluster.local={address(name)}" for name in servers)
     with (
-        cluster.beside("tests.sandbox.name_server", service),
+        cluster.beside("tests.sandbox.name_server", *services),
         cluster.beside("tests.sandbox.streams", address(front), str(stack.port)) as clients,
     ):
         assert clients.stdout.readline() == "one\n"

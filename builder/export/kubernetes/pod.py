@@ -8,7 +8,7 @@ from builder.export.document import caller_warnings, is_local_image, without_emp
 from builder.export.kubernetes.cluster import Cluster, PodScheduling, object_name
 from builder.export.kubernetes.command import pod_command, pod_environment
 from builder.export.kubernetes.fetching import fetch_containers
-from builder.export.kubernetes.rollout import drain_hook, drain_seconds, grace_seconds
+from builder.export.kubernetes.rollout import add_drain
 from builder.export.kubernetes.security import pod_security
 from builder.export.kubernetes.storage import pod_storage, quantity
 from builder.plan.launch import Endpoint, Launch, LaunchPlan
@@ -51,9 +51,6 @@ def pod_spec(
         }
     )
     serving = _serving(plan.endpoint) if plan.endpoint else {}
-    drain = drain_seconds(cluster) if plan.endpoint else None
-    if plan.endpoint and drain is not None:
-        serving["lifecycle"] = drain_hook(launch, plan.endpoint.port, drain)
     ports = [{"name": "http", "containerPort": plan.endpoint.port}] if plan.endpoint else []
     ports += [{"containerPort": port, "protocol": kind} for port, kind in other_ports(plan)]
     container = {
@@ -89,7 +86,6 @@ def pod_spec(
         "runtimeClassName": plan.runtime,
         "imagePullSecrets": [{"name": name} for name in cluster.pull_secrets],
         "securityContext": security.pod,
-        "terminationGracePeriodSeconds": drain is not None and grace_seconds(drain),
     }
     if cluster.fetch_weights:
         secret = secret_name(launch, cluster)
@@ -106,6 +102,8 @@ def pod_spec(
         "containers": [without_empty(container)],
         "volumes": storage.volumes,
     }
+    if plan.endpoint:
+        add_drain(spec, launch, plan.endpoint, cluster)
     return spec, [*storage.warnings, *security.warnings, *_left_out(plan, launch, resource)]
 
 
