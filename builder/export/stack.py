@@ -11,11 +11,16 @@ from builder.export.document import caller_warnings, demanded_secrets, secret_so
 from builder.export.kubernetes.cluster import object_name
 from builder.launch.planner import plan_launch
 from builder.plan.launch import SECRETS_LABEL, Endpoint, Launch
-from builder.plan.routes import CLIENT_KEYS, MAY_BE_OPEN, OWN_KEY, ROUTES_FOLDER, Route
+from builder.plan.routes import (
+    CLIENT_KEYS,
+    FIXED_ROUTES,
+    MAY_BE_OPEN,
+    OWN_KEY,
+    ROUTES_FOLDER,
+    Route,
+)
 from builder.plan.stack import StackMember, StackPlan
 from builder.site.settings import Site
-
-_ROUTES = "IMGKIT_ROUTES"
 
 
 def launches_of(stack: StackPlan) -> list[Launch]:
@@ -54,7 +59,7 @@ def self_contained(stack: StackPlan, domain: str = "") -> StackPlan:
     secrets = (CLIENT_KEYS, *inner)
     plan = replace(
         plan,
-        env=plan.env | {_ROUTES: text},
+        env=plan.env | {FIXED_ROUTES: text},
         secrets=secrets,
         labels=plan.labels | {SECRETS_LABEL: " ".join(secrets)},
         # That volume is `up`'s, and holds the hashes of its keys.

@@ -9,6 +9,7 @@ CERTIFICATE_PATH, PRIVATE_KEY_PATH = "/etc/gateway/cert.pem", "/etc/gateway/key.
 CLIENT_KEYS = "IMGKIT_GATEWAY_KEYS"  # separated by commas
 OWN_KEY = "IMGKIT_GATEWAY_API_KEY"  # one more, with which imgkit's own commands reach the gateway
 MAY_BE_OPEN = "IMGKIT_NO_KEY"  # with this and with no key for clients, it asks for none
+FIXED_ROUTES = "IMGKIT_ROUTES"  # in an export or a script, where no imgkit writes the file
 SERVER_KEY = "IMGKIT_SERVER_KEY"  # what the gateway sends to the servers
 
 

@@ -16,7 +16,7 @@ from builder.engine import containers
 from builder.engine.connection import Engine
 from builder.engine.files import read_files
 from builder.plan.launch import MODEL_LABEL, URL_LABEL
-from builder.plan.routes import ROUTES_FOLDER, Route, Routes
+from builder.plan.routes import FIXED_ROUTES, ROUTES_FOLDER, Route, Routes
 from builder.service.instances import Instance
 from builder.service.readiness import endpoint_of
 from builder.service.record import recorded_adapters, recorded_role
@@ -145,6 +145,16 @@ def stack_instances(engine: Engine, stack: str) -> list[Instance]:
     """Every container of a stack, with those that are kept for a rollback."""
     found = (Instance(engine, container) for container in containers.list_ours(engine))
     return [each for each in found if each.stack == stack]
+
+
+def refuse_exported(instances: Sequence[Instance]) -> None:
+    """Refuse to change a stack whose routes are fixed in its gateway's container."""
+    for each in instances:
+        if each.is_gateway and FIXED_ROUTES in each.container.env:
+            raise WorkError(
+                f"'{each.name}' was started by a Compose file or a bundle's start.sh",
+                fix=f"to let imgkit manage it, run `imgkit down {each.name}` and then `imgkit up`",
+            )
 
 
 def stored_routes(gateway: Instance) -> Routes:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from builder.check.preflight import planned_context
 from builder.common.reporting import Reporter
+from builder.fit.workload import read_workload
 from builder.launch.devices import names_its_devices
 from builder.memory.search import USEFUL_CONTEXT
 from builder.memory.workload import Workload, usable_bytes
@@ -74,7 +75,9 @@ def read_demand(
         keys.name or re.sub(r"[^\w.-]", "_", recipe.name), index, keys.replicas, context
     )
     is_flexible = is_model(keys.recipe, workspace.project) and not _sets_context(keys, context.work)
-    return _sized(demand, is_flexible=is_flexible or context.work.chooses_context)
+    # The context's own workload has the likely length in place of "auto".
+    is_flexible = is_flexible or read_workload(context.launch, context.config).chooses_context
+    return _sized(demand, is_flexible=is_flexible)
 
 
 def footprint(context: CheckContext, work: Workload) -> int:

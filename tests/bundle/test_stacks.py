@@ -8,13 +8,19 @@ import subprocess
 import pytest
 
 from builder.bundle.create import write_bundle
+from builder.bundle.index import recipe_file
+from builder.bundle.resolved import resolved_text
+from builder.bundle.stacks import portable_stack
 from builder.common.errors import InputError
+from builder.common.reporting import SILENT
+from builder.plan.launch import LaunchOptions
 from builder.stack.schema import load_stack
 from builder.workspace import Workspace
 from tests.bundle.samples import NO_ENGINE, files_of, pack, rewrite
 from tests.check import models
 from tests.support.images import docker
 from tests.support.needs import program
+from tests.up.stacks import write_stack
 from tests.up.talkers import FEW_PROBES, stack  # noqa: F401
 from tests.up.traffic import KEY
 from tests.weights.fake_hub import FakeHub
@@ -85,6 +91,27 @@ def test_the_private_key_stays_behind(imgkit, packed, setting):
     assert b"the private key" not in packed().read_bytes()
     with pytest.raises(InputError, match="would hold the private key"):
         packed(PLAIN.replace("[echo]", "[{recipe: echo, set: {%s}}]" % setting))  # noqa: UP031
+
+
+def test_models_that_share_a_card_still_fit_it_as_recipes(imgkit, far):
+    for name in "ab":
+        long = models.QWEN3_8B | {"max_position_embeddings": 262144}
+        imgkit.write(f"{name}/config.json", json.dumps(long))
+    write_stack(imgkit, "./a", "./b")
+    workspace, hardware = Workspace(imgkit.folder, imgkit.environ()), "h100-80g:1"
+    stack_file = load_stack(workspace.project, "prod")
+    portable = portable_stack(workspace, stack_file, LaunchOptions(hardware=hardware), SILENT)
+    far.write("stacks/prod.yaml", portable.file)
+    for recipe in portable.recipes.values():
+        far.write(recipe_file(recipe.name), resolved_text(recipe, far.folder).encode())
+    here, there = (
+        each("check", "prod", "--hardware", hardware, "--json").json()["servers"]
+        for each in (imgkit, far)
+    )
+    for ours, theirs in zip(here, there, strict=True):
+        assert theirs["recipe"] == f"prod-{ours['name']}"
+        assert (theirs["name"], theirs["models"]) == (ours["name"], ours["models"])
+        assert theirs["share"] == pytest.approx(ours["share"], abs=0.01)
 
 
 @pytest.mark.engine

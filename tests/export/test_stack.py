@@ -173,6 +173,11 @@ def test_compose_serves_a_stack_and_lets_a_stream_end(imgkit, stack):  # noqa: F
     with pytest.raises(OSError, match="401"):
         post("in$ner")
     assert len(imgkit("ps", stack.name, "--json").json()) == 3
+    for flags in ((), ("--dry-run",)):
+        assert "started by a Compose file" in imgkit("up", stack.name, *flags, code=1).stderr
+    assert "nothing to go back to" in imgkit("rollback", stack.name, code=1).stderr
+    said = imgkit("chat", stack.name, "Hello", "--api-key-env=IMGKIT_GATEWAY_KEYS").stdout
+    assert "one" in said
     stream = post(words=60)
     ending = threading.Thread(target=project, args=["down", "--volumes"])
     ending.start()

@@ -11,7 +11,7 @@ from builder.common.reporting import Reporter
 from builder.engine.connection import Engine, connect
 from builder.plan.launch import URL_LABEL, Launch
 from builder.service.differences import differences
-from builder.service.gateway import stack_instances
+from builder.service.gateway import refuse_exported, stack_instances
 from builder.service.instances import Instance
 from builder.service.sharing import Allocator
 from builder.service.stack import keys
@@ -45,7 +45,9 @@ class Present(Struct, frozen=True):
 
 
 def look_at(engine: Engine, stack: str) -> Present:
-    return Present(engine, tuple(stack_instances(engine, stack)), host_use(engine, stack))
+    found = stack_instances(engine, stack)
+    refuse_exported(found)
+    return Present(engine, tuple(found), host_use(engine, stack))
 
 
 def present_if_known(workspace: Workspace, stack: str, hardware: str | None) -> Present:
