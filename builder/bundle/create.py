@@ -26,7 +26,7 @@ from builder.common.errors import ImgkitError, InputError
 from builder.common.reporting import SILENT, Reporter
 from builder.dockerfile.context import Context, Entry
 from builder.engine.connection import Engine, connect
-from builder.export.stack import gateway_warnings, launches_of
+from builder.export.stack import gateway_warnings
 from builder.files.output import require_replaceable
 from builder.files.writing import is_draft, replacing
 from builder.launch.planner import plan_launch
@@ -137,7 +137,7 @@ def write_bundle(
 
 def _starts_of(portable: PortableStack, plan: StackPlan) -> dict[str, tuple[str, Launch]]:
     """What start.sh can start of a stack, each with its recipe's name. The whole comes first."""
-    parts = {f"{plan.name}/{launch.name}": launch for launch in launches_of(plan)}
+    parts = {f"{plan.name}/{launch.name}": launch for launch in plan.launches}
     named = {plan.name: plan.gateway, **parts}
     return {name: (portable.recipes[each.name].name, each) for name, each in named.items()}
 

@@ -34,9 +34,7 @@ def plan_for_script(portable: PortableStack, images: Mapping[str, str]) -> Stack
             plan = replace(plan, mounts=tuple(m for m in plan.mounts if m.target not in _TLS_FILES))
         return replace(launch, plans=(plan,))
 
-    members = tuple(replace(each, launch=there(each.launch)) for each in portable.plan.members)
-    gateway = there(portable.plan.gateway)
-    return self_contained(replace(portable.plan, gateway=gateway, members=members))
+    return self_contained(portable.plan.with_launches(there))
 
 
 def stack_script(stack: StackPlan, *, has_weights: bool) -> str:

@@ -13,7 +13,8 @@ from builder.cli.options import (
     refuse_for_a_stack,
     skip_option,
 )
-from builder.cli.verdict import require_ok, show_report
+from builder.cli.verdict import show_report
+from builder.plan.findings import require_ok
 from builder.plan.launch import LaunchOptions
 from builder.stack.schema import is_stack
 from builder.workspace import Workspace

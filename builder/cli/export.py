@@ -20,7 +20,6 @@ from builder.engine.adapting import docker_limits_logs
 from builder.export.document import Export
 from builder.export.formats import Format, export_recipe, export_stack
 from builder.export.kubernetes.cluster import Cluster
-from builder.export.stack import launches_of
 from builder.files import parse_size
 from builder.files.output import write_text
 from builder.plan.launch import LaunchOptions
@@ -190,7 +189,7 @@ def _of_stack(
         plan = plan_for_idle_host(workspace, stack, options, Console()).plan
     limits_logs = docker_limits_logs(workspace.environ)
     written = export_stack(format, plan, site, cluster, engine_limits_logs=limits_logs)
-    return written, [(each.recipe, each.plans[0].image) for each in launches_of(plan)]
+    return written, [(each.recipe, each.plans[0].image) for each in plan.launches]
 
 
 def _volume_claim(text: str) -> tuple[str, str]:

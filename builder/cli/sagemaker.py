@@ -18,8 +18,9 @@ from builder.cli.options import (
     pass_workspace,
     skip_option,
 )
-from builder.cli.verdict import require_ok, show_findings
+from builder.cli.verdict import show_findings
 from builder.common.errors import HostError, WorkError
+from builder.plan.findings import require_ok
 from builder.plan.launch import LaunchOptions
 from builder.recipe.models import is_model, model_source
 from builder.recipe.schema import Recipe

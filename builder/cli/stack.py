@@ -16,12 +16,12 @@ from builder.cli.options import (
     skip_probe_option,
     workspace_of,
 )
-from builder.cli.verdict import require_ok, show_faults, show_findings
+from builder.cli.verdict import show_faults, show_findings
 from builder.common.text import format_ids, listed
 from builder.common.units import MIB
 from builder.files import format_size
 from builder.launch.docker_run import docker_run_line
-from builder.plan.findings import Finding
+from builder.plan.findings import Finding, require_ok
 from builder.plan.routes import CLIENT_KEYS
 from builder.stack.checks import ServerPlace, StackReport, read_certificate
 from builder.stack.refusal import DoesNotFit

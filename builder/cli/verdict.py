@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from builder.cli.console import emit, emit_hanging, say
-from builder.common.errors import HostError
 from builder.common.text import plural
 from builder.files import format_size
 from builder.plan.findings import CheckReport, Finding, Memory
@@ -37,14 +36,6 @@ def show_faults(findings: Sequence[Finding]) -> None:
                 emit_hanging("    fix: ", fix)
     if passed := _at(findings, "ok"):
         emit(f"{plural(len(passed), 'check')} passed; --json lists them.")
-
-
-def require_ok(findings: Sequence[Finding], name: str, place: str) -> None:
-    if kinds := sorted({finding.kind for finding in findings if finding.level == "error"}):
-        raise HostError(
-            f"'{name}' cannot start {place}: {', '.join(kinds)}",
-            fix="see above; --skip-check KIND waives a rule",
-        )
 
 
 def show_findings(findings: Sequence[Finding]) -> None:

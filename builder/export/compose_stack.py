@@ -9,7 +9,6 @@ from builder.export.kubernetes.cluster import object_name
 from builder.export.stack import (
     endpoint_of,
     host_name,
-    launches_of,
     self_contained,
     stack_secrets,
 )
@@ -34,7 +33,7 @@ def write_compose_stack(stack: StackPlan) -> Export:
     }
     for place, member in enumerate(stack.members):
         services[host_name(member)] = _server(member, stack.members[:place])
-    plans = [launch.plans[0] for launch in launches_of(stack)]
+    plans = [launch.plans[0] for launch in stack.launches]
     document = without_empty({"services": services, "volumes": named_volumes(plans)})
     lines = ["The host needs:", *dict.fromkeys(_needs(stack)), *log_note(plans[0])]
     caches = tuple(plan.cache.volume for plan in plans if plan.cache)
@@ -67,7 +66,7 @@ def _server(member: StackMember, earlier: tuple[StackMember, ...]) -> dict[str, 
 
 
 def _needs(stack: StackPlan) -> Iterator[str]:
-    plans = [launch.plans[0] for launch in launches_of(stack)]
+    plans = [launch.plans[0] for launch in stack.launches]
     yield from (f"  the image {plan.image}" for plan in plans)
     for plan in plans:
         yield from (f"  {what} in {weights.folder}" for what, weights in described_weights(plan))

@@ -14,7 +14,7 @@ from builder.export.kubernetes.workload import write_kubernetes
 from builder.export.kubernetes_stack import write_kubernetes_stack
 from builder.export.quadlet import write_quadlet
 from builder.export.script import write_script
-from builder.export.stack import launches_of, on_site, stack_warnings
+from builder.export.stack import on_site, stack_warnings
 from builder.export.systemd import write_systemd
 from builder.hardware.devices import Hardware
 from builder.launch.planner import plan_launch
@@ -100,14 +100,13 @@ def export_stack(
         launch = on_site(launch, site)
         return _without_rotation(launch) if engine_limits_logs else launch
 
-    for launch in launches_of(stack):
+    for launch in stack.launches:
         refuse_copied_secrets(launch.recipe, "the file")
         _refuse_raw_bytes(launch, "YAML")
     if format == "k8s":
         written = write_kubernetes_stack(stack, site, cluster or Cluster())
     else:
-        members = tuple(replace(each, launch=on_host(each.launch)) for each in stack.members)
-        stack = replace(stack, gateway=on_host(stack.gateway), members=members)
+        stack = stack.with_launches(on_host)
         written = replace(write_compose_stack(stack), warnings=tuple(stack_warnings(stack)))
     return replace(written, warnings=tuple(dict.fromkeys(written.warnings)))
 

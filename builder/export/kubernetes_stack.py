@@ -24,7 +24,6 @@ from builder.export.kubernetes.workload import (
 from builder.export.stack import (
     endpoint_of,
     host_name,
-    launches_of,
     self_contained,
     stack_secrets,
     stack_warnings,
@@ -67,8 +66,7 @@ def _in_pods(stack: StackPlan, site: Site) -> StackPlan:
         return plan_for_pods(launch.recipe, launch.plans[0].image, site, options)
 
     members = {each.name: each for each in stack.members}.values()
-    planned = tuple(replace(each, launch=in_pod(each.launch)) for each in members)
-    return replace(stack, gateway=in_pod(stack.gateway), members=planned)
+    return replace(stack, members=tuple(members)).with_launches(in_pod)
 
 
 def _workload(
@@ -119,7 +117,7 @@ def _check(stack: StackPlan, site: Site, cluster: Cluster) -> None:
 def _needs(stack: StackPlan, site: Site, cluster: Cluster) -> Iterator[str]:
     yield "The cluster needs:"
     yield "  a network plugin that enforces a NetworkPolicy"
-    yield from (f"  the image {launch.plans[0].image}" for launch in launches_of(stack))
+    yield from (f"  the image {launch.plans[0].image}" for launch in stack.launches)
     for member in stack.members:
         if member.launch.plans[0].all_weights:
             yield from weights_needs(member.launch, site, cluster)

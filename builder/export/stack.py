@@ -23,10 +23,6 @@ from builder.plan.stack import StackMember, StackPlan
 from builder.site.settings import Site
 
 
-def launches_of(stack: StackPlan) -> list[Launch]:
-    return [stack.gateway, *(member.launch for member in stack.members)]
-
-
 def endpoint_of(launch: Launch) -> Endpoint:
     assert launch.plans[0].endpoint
     return launch.plans[0].endpoint
@@ -83,7 +79,7 @@ def _refuse_same_hosts(stack: StackPlan) -> None:
 def stack_secrets(stack: StackPlan) -> Mapping[str, bool]:
     """Each variable that the stack reads, and whether it must be set."""
     found: dict[str, bool] = {}
-    for launch in launches_of(stack):
+    for launch in stack.launches:
         for name in launch.plans[0].secrets:
             source = secret_source(launch, name)
             found[source] = found.get(source) or name in demanded_secrets(launch)
@@ -101,6 +97,6 @@ def gateway_warnings(stack: StackPlan) -> Iterator[str]:
 
 def stack_warnings(stack: StackPlan) -> Iterator[str]:
     yield from gateway_warnings(stack)
-    for launch in launches_of(stack):
+    for launch in stack.launches:
         yield from (f"{launch.name}: {each}" for each in launch.warnings)
         yield from (f"{launch.name}: {each}" for each in caller_warnings(launch))

@@ -6,6 +6,8 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from builder.common.errors import HostError
+
 Level = Literal["ok", "warn", "error", "unknown"]
 
 # Each target adds its own.
@@ -81,3 +83,11 @@ def make_report(
         for finding in findings
     )
     return CheckReport(all(finding.level != "error" for finding in kept), memory, kept)
+
+
+def require_ok(findings: Iterable[Finding], name: str, place: str) -> None:
+    if kinds := sorted({finding.kind for finding in findings if finding.level == "error"}):
+        raise HostError(
+            f"'{name}' cannot start {place}: {', '.join(kinds)}",
+            fix="see above; --skip-check KIND waives a rule",
+        )

@@ -1,10 +1,11 @@
 """The StackPlan: a gateway, and the servers behind it."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from builder.plan.launch import Launch, LaunchPlan, StackRole
+from builder.plan.launch import Launch, StackRole
 from builder.plan.routes import Routes
 
 
@@ -44,7 +45,11 @@ class StackMember(Struct, frozen=True):
 
     @property
     def models(self) -> tuple[str, ...]:
-        return served_names(self.launch.plans[0], self.role)
+        """What a request may give as its `model`, to reach this server."""
+        plan = self.launch.plans[0]
+        own = plan.endpoint.model if plan.endpoint else None
+        names = (own, *self.role.aliases, *(each.model for each in plan.adapters))
+        return tuple(dict.fromkeys(filter(None, names)))
 
 
 class StackPlan(Struct, frozen=True):
@@ -53,15 +58,14 @@ class StackPlan(Struct, frozen=True):
     members: tuple[StackMember, ...]  # in the order in which they start
     routes: Routes  # with no keys and no servers yet
 
+    @property
+    def launches(self) -> tuple[Launch, ...]:
+        """The gateway's, and then each member's."""
+        return (self.gateway, *(member.launch for member in self.members))
 
-def served_names(plan: LaunchPlan, role: StackRole) -> tuple[str, ...]:
-    """What a request may give as its `model`, to reach this server."""
-    names = (
-        plan.endpoint.model if plan.endpoint else None,
-        *role.aliases,
-        *(a.model for a in plan.adapters),
-    )
-    return tuple(dict.fromkeys(filter(None, names)))
+    def with_launches(self, change: Callable[[Launch], Launch]) -> "StackPlan":
+        members = tuple(replace(each, launch=change(each.launch)) for each in self.members)
+        return replace(self, gateway=change(self.gateway), members=members)
 
 
 def member_launch_name(stack: str, member: str) -> str:

@@ -22,7 +22,7 @@ from builder.launch.secrets import (
     require_secrets,
     secret_values,
 )
-from builder.plan.findings import Finding
+from builder.plan.findings import Finding, require_ok
 from builder.plan.launch import Launch, LaunchPlan
 from builder.service import remote
 from builder.service.differences import recorded
@@ -121,17 +121,12 @@ class Launcher:
         while True:
             checked = self.launch
             findings = _findings(self._workspace, checked, self._engines, skip, old)
-            kinds = sorted({finding.kind for finding in findings if finding.level == "error"})
-            if kinds:  # another launch may have just taken what was free
-                self._allocate()
+            if any(finding.level == "error" for finding in findings):
+                self._allocate()  # another launch may have just taken what was free
             if self.launch.plans == checked.plans:
                 break
         self._events.on_findings(findings)
-        if kinds:
-            raise HostError(
-                f"'{checked.name}' cannot start here: {', '.join(kinds)}",
-                fix="see above; --skip-check KIND waives a rule",
-            )
+        require_ok(findings, checked.name, "here")
 
     def prepare(self) -> None:
         """Get the image onto every node, and fit the plan to what each one has."""

@@ -1,7 +1,5 @@
 """What each entry of a stack asks of the host, before anything is shared out."""
 
-import re
-
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -11,14 +9,13 @@ from builder.fit.workload import read_workload
 from builder.launch.devices import names_its_devices
 from builder.memory.search import USEFUL_CONTEXT
 from builder.memory.workload import Workload, usable_bytes
-from builder.plan.launch import Launch, LaunchOptions, StackRole
+from builder.plan.launch import Launch
 from builder.plugin.checks import CheckContext
 from builder.recipe.models import is_model
 from builder.servers import find_server
 from builder.servers.model_needs import given_flags
-from builder.stack.entries import entry_recipe
+from builder.stack.entries import read_entry
 from builder.stack.schema import ServerKeys, Stack
-from builder.targets import find_target
 from builder.workspace import Workspace
 
 _ALLOWANCE = 1.06  # a little over the error that `check` allows for
@@ -66,14 +63,9 @@ def read_demand(
     workspace: Workspace, stack: Stack, index: int, hardware: str | None, reporter: Reporter
 ) -> Demand:
     keys = stack.servers[index]
-    options = LaunchOptions(hardware=hardware, role=StackRole(stack.name, keys.aliases))
-    recipe = entry_recipe(workspace, stack, index, options, reporter=reporter)
-    if find_target(recipe.target).attach is None:
-        options = replace(options, hardware=None)
+    name, recipe, options = read_entry(workspace, stack, index, hardware, reporter)
     context = planned_context(workspace, workspace.launch_here(recipe, options), reporter)
-    demand = Demand(
-        keys.name or re.sub(r"[^\w.-]", "_", recipe.name), index, keys.replicas, context
-    )
+    demand = Demand(name, index, keys.replicas, context)
     is_flexible = is_model(keys.recipe, workspace.project) and not _sets_context(keys, context.work)
     # The context's own workload has the likely length in place of "auto".
     is_flexible = is_flexible or read_workload(context.launch, context.config).chooses_context

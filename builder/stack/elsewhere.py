@@ -1,21 +1,18 @@
 """A stack's plan for a host or a cluster where imgkit will not start it."""
 
-import re
-
 from msgspec.structs import replace
 
 from builder.common.errors import InputError
 from builder.common.reporting import SILENT, Reporter
 from builder.hardware.devices import MAX_DEVICES
-from builder.plan.launch import LaunchOptions, StackRole
-from builder.plan.routes import HoldLimits, Routes
+from builder.plan.launch import LaunchOptions
 from builder.plan.stack import Claim, StackMember, StackPlan, member_launch_name
 from builder.stack.cards import HostUse
-from builder.stack.entries import entry_recipe
-from builder.stack.gateway import plan_gateway
+from builder.stack.entries import read_entry
+from builder.stack.gateway import empty_routes, plan_gateway
 from builder.stack.planner import Placed, plan_stack
 from builder.stack.schema import Stack
-from builder.targets import TARGETS, find_target
+from builder.targets import TARGETS
 from builder.workspace import Workspace
 
 
@@ -40,20 +37,13 @@ def plan_each_alone(
     """Plan with whole cards for every server. A replica is the same member once more."""
     members: list[StackMember] = []
     for index, keys in enumerate(stack.servers):
-        own = LaunchOptions(hardware=options.hardware, role=StackRole(stack.name, keys.aliases))
-        recipe = entry_recipe(workspace, stack, index, own, reporter=reporter)
-        if find_target(recipe.target).attach is None:
-            own = replace(own, hardware=None)
-        name = keys.name or re.sub(r"[^\w.-]", "_", recipe.name)
+        name, recipe, own = read_entry(workspace, stack, index, options.hardware, reporter)
         launch = workspace.launch(recipe, replace(own, name=member_launch_name(stack.name, name)))
         member = StackMember(name, launch)
         _refuse_clash(member, members, stack.where(f"servers[{index}]"))
         members += [member] * keys.replicas
-    front = stack.gateway
-    hold = HoldLimits(front.hold.seconds, front.hold.requests)
     gateway = plan_gateway(workspace, stack, no_key=options.no_key)
-    routes = Routes(hold=hold, drain_seconds=front.drain_seconds)
-    return StackPlan(stack.name, gateway, tuple(members), routes)
+    return StackPlan(stack.name, gateway, tuple(members), empty_routes(stack))
 
 
 def _refuse_clash(member: StackMember, others: list[StackMember], where: object) -> None:

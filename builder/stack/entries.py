@@ -1,12 +1,16 @@
 """The recipe of each entry of a stack's `servers`."""
 
+import re
 from collections.abc import Mapping
+
+from msgspec.structs import replace
 
 from builder.common.errors import InputError
 from builder.common.reporting import SILENT, Reporter
-from builder.plan.launch import LaunchOptions
+from builder.plan.launch import LaunchOptions, StackRole
 from builder.recipe.schema import Recipe
 from builder.stack.schema import Stack
+from builder.targets import find_target
 from builder.workspace import Workspace
 
 
@@ -28,3 +32,15 @@ def entry_recipe(
             raise
         where = stack.where(f"servers[{index}].{'set' if error.where else 'recipe'}")
         raise InputError(error.message, where=where, fix=error.fix) from error
+
+
+def read_entry(
+    workspace: Workspace, stack: Stack, index: int, hardware: str | None, reporter: Reporter
+) -> tuple[str, Recipe, LaunchOptions]:
+    """The entry's name, recipe and options, as if it had the `hardware` to itself."""
+    keys = stack.servers[index]
+    options = LaunchOptions(hardware=hardware, role=StackRole(stack.name, keys.aliases))
+    recipe = entry_recipe(workspace, stack, index, options, reporter=reporter)
+    if find_target(recipe.target).attach is None:
+        options = replace(options, hardware=None)
+    return keys.name or re.sub(r"[^\w.-]", "_", recipe.name), recipe, options

@@ -6,7 +6,13 @@ from msgspec.structs import replace
 
 from builder.common.errors import InputError
 from builder.plan.launch import LOOPBACK, Launch, LaunchOptions, StackRole
-from builder.plan.routes import CERTIFICATE_PATH, PRIVATE_KEY_PATH, ROUTES_FOLDER
+from builder.plan.routes import (
+    CERTIFICATE_PATH,
+    PRIVATE_KEY_PATH,
+    ROUTES_FOLDER,
+    HoldLimits,
+    Routes,
+)
 from builder.recipe.values import Mount
 from builder.site.references import slug
 from builder.stack.schema import Stack
@@ -17,6 +23,13 @@ RECIPE = "gateway"
 
 def routes_volume(stack: str) -> str:
     return f"imgkit-routes-{slug(stack)}"
+
+
+def empty_routes(stack: Stack) -> Routes:
+    """The stack's limits, with no keys and no servers yet."""
+    keys = stack.gateway
+    hold = HoldLimits(keys.hold.seconds, keys.hold.requests)
+    return Routes(hold=hold, drain_seconds=keys.drain_seconds)
 
 
 def plan_gateway(workspace: Workspace, stack: Stack, *, no_key: bool) -> Launch:

@@ -15,12 +15,11 @@ from builder.hardware.devices import HOST_SHARE
 from builder.hardware.probe import Probe
 from builder.memory.search import USEFUL_CONTEXT
 from builder.memory.workload import Workload, usable_bytes
-from builder.plan.routes import HoldLimits, Routes
 from builder.plan.stack import StackMember, StackPlan, member_launch_name
 from builder.stack.cards import CardPool, HostUse, assign_cards, pool_of
 from builder.stack.demands import Demand, footprint, read_demand
 from builder.stack.entries import entry_recipe
-from builder.stack.gateway import plan_gateway
+from builder.stack.gateway import empty_routes, plan_gateway
 from builder.stack.refusal import too_few_cards, too_little_memory
 from builder.stack.schema import Stack
 from builder.stack.sharing import allot, group_onto_cards, shareable_bytes
@@ -69,11 +68,8 @@ def plan_stack(
     members = dict(_in_host(workspace, stack, by_kind.pop(None, {}), memory))
     for alike in by_kind.values():
         members |= _on_cards(workspace, stack, alike, pools[next(iter(alike))], use)
-    keys = stack.gateway
-    routes = Routes(
-        hold=HoldLimits(keys.hold.seconds, keys.hold.requests), drain_seconds=keys.drain_seconds
-    )
-    plan = StackPlan(stack.name, gateway, tuple(members[name] for name in copies), routes)
+    in_order = tuple(members[name] for name in copies)
+    plan = StackPlan(stack.name, gateway, in_order, empty_routes(stack))
     return Placed(plan, copies, pools, memory, host_memory(workspace, "MemAvailable"))
 
 

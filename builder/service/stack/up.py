@@ -12,6 +12,7 @@ from builder.engine.connection import Engine, connect
 from builder.launch.planner import container_name
 from builder.launch.secrets import require_secrets
 from builder.launch.stacking import stack_network
+from builder.plan.findings import require_ok
 from builder.plan.launch import STACK_LABEL, Launch
 from builder.probes.runner import require_probes
 from builder.service.differences import differences
@@ -96,7 +97,7 @@ class _Up:
         placed = self._checked_plan()
         plan = placed.plan
         with ExitStack() as locks:
-            for launch in (plan.gateway, *(member.launch for member in plan.members)):
+            for launch in plan.launches:
                 name = container_name(launch.name)
                 locks.enter_context(exclusively(self._workspace, name, self._reporter))
             front = self._prepare(plan.gateway)
@@ -133,7 +134,7 @@ class _Up:
         require_probes(options.skip_probes, [t for each in launches for t in each.recipe.tests])
         for launch in launches:
             require_secrets(launch, self._with_keys(launch).environ)
-        self._refuse_other_launches([gateway, *launches])
+        self._refuse_other_launches(placed.plan.launches)
         report = check_stack(
             self._workspace,
             placed,
@@ -143,11 +144,7 @@ class _Up:
             skip=set(options.skip_checks) - {GARBAGE},
         )
         self._events.on_findings([f for f in report.findings if f.level in ("warn", "error")])
-        if kinds := sorted({each.kind for each in report.findings if each.level == "error"}):
-            raise HostError(
-                f"'{name}' cannot start here: {', '.join(kinds)}",
-                fix="see above; --skip-check KIND waives a rule",
-            )
+        require_ok(report.findings, name, "here")
         return placed
 
     def _refuse_other_launches(self, launches: Sequence[Launch]) -> None:
