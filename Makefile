@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-BENCHMARKS ?= startup rebuild matrix fetch loadtest diagnose memory swap restart batching gateway
+BENCHMARKS ?= startup rebuild matrix fetch loadtest diagnose memory swap restart batching gateway bundles verdicts
 
 # The development packages are installed uncompiled, and compile as far as they are used.
 unexport PYTHONDONTWRITEBYTECODE
@@ -30,7 +30,7 @@ test-slow: $(VENV)/.dev ## Run the tests that use the engine, but no large image
 	$(BIN)/pytest -q -n 4 --dist worksteal -m "(engine or slow) and not (stack or sandbox)"
 
 test-engines: $(VENV)/.dev ## Run engine tests on a current Docker, with each store, and on Podman
-	$(BIN)/pytest -q -n 2 --dist loadgroup tests/sandbox/test_*engine*.py
+	$(BIN)/pytest -q -n 2 --dist loadgroup -m "not long" tests/sandbox/test_*engine*.py
 
 test-cluster: $(VENV)/.dev ## Apply exported recipes to a real Kubernetes
 	$(BIN)/pytest -q tests/sandbox/test_cluster.py

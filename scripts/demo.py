@@ -23,7 +23,7 @@ def base_flags() -> list[str]:
     plan = workspace.build_plan(workspace.recipe(RECIPE))
     try:
         if find_base(engine, plan) is None:
-            pull_base(engine, plan, Console())
+            pull_base(workspace.site, engine, plan, Console())
     except WorkError as error:
         say(error.message, "note:", "yellow")
         say(f"{plan.base} cannot be pulled, so the demo uses a base made from Debian's packages")

@@ -14,6 +14,8 @@ from builder.recipe.schema import RecipeKeys
 from builder.site.settings import Site
 from builder.stack.schema import ServerKeys, StackKeys
 from tests.check.models import QWEN3_8B
+from tests.support.cli import Imgkit
+from tests.support.git import commit, git
 from tests.support.images import ROOT
 from tests.support.shipped import SHIPPED, assert_current
 
@@ -36,9 +38,19 @@ def commands(page):
                 yield words[2:] if words[1] == "-v" else words[1:]
 
 
+def mirror_parent(imgkit, url, ref, name):
+    platform = Imgkit(imgkit.folder.parent / "platform")
+    platform.recipe("version: 1\nextends: k100-qwen3-8b\n", name)
+    git(platform, "init", "--initial-branch", ref)
+    commit(platform)
+    imgkit.write("imgkit.yaml", f"version: 1\nmirrors:\n  {url}: file://{platform.folder}\n")
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if page != "tutorial.md"])  # a stack test
 def test_examples_work(imgkit, page):
     for text in blocks(page, "yaml"):
+        if address := re.search(r"extends: git\+(\S+)@(\S+)#(\S+)", text):
+            mirror_parent(imgkit, *address.groups())
         if re.search(r"(?m)^(extends|target):", text):
             imgkit("show", imgkit.recipe(text, "example"))
         elif re.search(r"(?m)^servers:", text):
@@ -49,7 +61,8 @@ def test_examples_work(imgkit, page):
             assert builder.Workspace(imgkit.folder / "site", {}).site != Site()
     for words in commands(page):
         words = words[1:] if words[0] == "-v" else words
-        is_planned = "--dry-run" in words or (words[0] == "check" and "--hardware" in words)
+        is_dry = "--dry-run" in words and words[0] != "update"  # which asks a registry
+        is_planned = is_dry or (words[0] == "check" and "--hardware" in words)
         if words[0] in OFFLINE or is_planned:
             allowed = (0, 3) if words[0] == "check" else (0,)  # a page may show a model too large
             assert imgkit(*words, code=None).returncode in allowed, words

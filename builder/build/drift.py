@@ -7,25 +7,17 @@ from builder.common.errors import HostError, WorkError
 from builder.common.reporting import SILENT, Reporter
 from builder.dockerfile.lock import FILE_NAME, declaration
 from builder.dockerfile.own_dockerfile import read_own_dockerfile
-from builder.dockerfile.pins import Pins, package_name
+from builder.dockerfile.pins import Pins
 from builder.dockerfile.plan import BuildPlan
 from builder.engine.archives import portable_id
 from builder.engine.connection import Engine
 from builder.engine.images import find_image, remove_tag
+from builder.engine.inventory import installed_packages
 from builder.engine.registry import published_digest
-from builder.engine.temporary import run_once
 from builder.files.nodes import Scalar, find
-from builder.recipe.project import inside_file
 from builder.recipe.schema import Recipe
 from builder.targets.images import other_bases
 from builder.workspace import Workspace
-
-_INVENTORY = """
-if command -v dpkg-query >/dev/null; then
-    dpkg-query -W -f '${db:Status-Status} apt ${Package} ${Version}\\n' | sed -n 's/^installed //p'
-fi
-if command -v "$1" >/dev/null; then "$1" -c "$2"; fi
-"""
 
 
 def observe(engine: Engine, plan: BuildPlan, reporter: Reporter = SILENT) -> Pins:
@@ -35,9 +27,7 @@ def observe(engine: Engine, plan: BuildPlan, reporter: Reporter = SILENT) -> Pin
     is_pinned_by_id = plan.identity.pins and plan.identity.pins.base_id
     digest = None if is_pinned_by_id else base.name.digest or base_digest(engine, base, reporter)
     added: dict[str, dict[str, str]] = {"apt": {}, "pip": {}, "source": {}}
-    own = read_own_dockerfile(plan.recipe)
-    kinds = {step.kind for step in plan.recipe.image.steps}
-    if kinds & {"apt", "pip", "run"} or (own and own.runs_commands):
+    if installs_packages(plan.recipe):
         before, after = (
             _inventory(engine, each, plan.recipe) for each in (base.image.id, plan.image)
         )
@@ -52,6 +42,11 @@ def observe(engine: Engine, plan: BuildPlan, reporter: Reporter = SILENT) -> Pin
     return Pins(digest, base_id, added["apt"], added["pip"], tuple(added["source"]), others)
 
 
+def installs_packages(recipe: Recipe) -> bool:
+    own, kinds = read_own_dockerfile(recipe), {step.kind for step in recipe.image.steps}
+    return bool(kinds & {"apt", "pip", "run"} or (own and own.runs_commands))
+
+
 def base_digest(engine: Engine, base: Base, reporter: Reporter) -> str | None:
     """None for a base that no registry is known to have."""
     try:
@@ -62,17 +57,13 @@ def base_digest(engine: Engine, base: Base, reporter: Reporter) -> str | None:
 
 
 def _inventory(engine: Engine, image: str, recipe: Recipe) -> dict[tuple[str, str], str]:
-    program = inside_file("inventory.py").read_text()
-    code, output = run_once(
-        engine, image, ["sh", "-c", _INVENTORY, "sh", recipe.image.python, program]
-    )
-    if code:
-        raise WorkError(f"cannot list the packages of {image}", details=output.splitlines()[-10:])
-    rows = (row for row in map(str.split, output.splitlines()) if len(row) == 3)
+    """What a lock can pin. A package from a source is pinned by that, whatever its version."""
     return {
-        (kind, name if kind == "apt" else package_name(name)): version
-        for kind, name, version in rows
-        if kind in ("apt", "pip", "source")
+        ("source" if each.is_from_source else each.kind, each.name): (
+            "-" if each.is_from_source else each.version
+        )
+        for each in installed_packages(engine, image, [recipe.image.python])
+        if each.kind in ("apt", "pip")
     }
 
 
@@ -88,10 +79,11 @@ def check_recipe(workspace: Workspace, recipe: Recipe, *, locked: bool, reporter
             f"{FILE_NAME} keeps '{recipe.name}' on its earlier base, {recipe.image.base}. "
             f"To move to {written}: imgkit lock {recipe.name} --update"
         )
-    if lock.image_for(declared):
+    loose = [f"now: extends {each}" for each in recipe.parent_commits if each not in lock.parents]
+    if lock.image_for(declared) and not loose:
         return
     if entry := lock.image_of(recipe.name):
-        changes = [f"now: {line}" for line in declared if line not in entry.declared]
+        changes = loose + [f"now: {line}" for line in declared if line not in entry.declared]
         changes += [f"was: {line}" for line in entry.declared if line not in declared]
         _report(recipe, "has changed since", changes or ["its steps moved"], locked, reporter)
     elif locked:

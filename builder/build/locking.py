@@ -1,9 +1,11 @@
 """`imgkit lock`: build with no pins, see what arrived, and write it down."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from functools import cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from builder.build.bases import find_base
 from builder.build.drift import base_digest, observe
@@ -13,6 +15,7 @@ from builder.common.reporting import SILENT, Reporter
 from builder.dockerfile.lock import FILE_NAME, Lock, declaration, has_comments, read_lock
 from builder.dockerfile.pins import Pins
 from builder.engine.connection import Engine, connect
+from builder.engine.images import find_image
 from builder.files import write_atomically
 from builder.files.output import refusal
 from builder.recipe.schema import Recipe
@@ -40,7 +43,7 @@ def own_recipes(workspace: Workspace, *, may_be_none: bool = False) -> list[str]
         name
         for name in project.recipe_names()
         if (name in known or not project.is_built_in(project.recipe_file(name)))
-        and not workspace.recipe(name, parents=True).abstract
+        and not workspace.is_abstract(name)
     ]
     if not (names or may_be_none):
         raise InputError("this project has no recipes of its own", fix="name the recipes to lock")
@@ -72,6 +75,8 @@ def lock_recipes(
             else:
                 pins = _resolve_image(workspace, recipe, engine(), update, builder, reporter)
             lock = lock.with_image(workspace.identity(recipe).name, recipe.name, declared, pins)
+            lock = _with_its_copy(workspace, recipe, lock, engine)
+            lock = lock.with_parents(recipe.parent_commits)
             fresh.add(declared)
             commits = []
             is_ours = not recipe.container.as_is  # or else its server fetches its own model
@@ -85,6 +90,24 @@ def lock_recipes(
             workspace.lock = lock
             count = len(pins.apt) + len(pins.pip) + len(pins.pip_from_source)
             yield Locked(recipe.name, workspace.image(recipe), count, next(iter(commits), None))
+
+
+def _with_its_copy(
+    workspace: Workspace, recipe: Recipe, lock: Lock, engine: Callable[[], Engine]
+) -> Lock:
+    """Locking gives a copied image a new name. It keeps its record if it is the locked base."""
+    before, after = workspace.pushed_image(recipe), copy(workspace)
+    after.lock = lock
+    if not (before and recipe.image.as_is) or after.pushed_image(recipe):
+        return lock
+    plan = after.build_plan(recipe)
+    base, copied = find_base(engine(), plan), find_image(engine(), str(before.exact()))
+    if not (base and copied and base.image.content == copied.content):
+        return lock
+    old = replace(before, digest="")
+    renamed = {str(old): str(replace(old, tag=plan.identity.fingerprint))}
+    pushed = ((renamed.get(name, name), digest) for name, digest in lock.pushed.items())
+    return replace(lock, pushed=dict(sorted(pushed)))
 
 
 def _resolve_image(

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from builder.build import git
 from builder.common.errors import ImgkitError, InputError
 from builder.dockerfile.plan import Identity
 from builder.recipe.project import is_path
 from builder.recipe.schema import Recipe
 from builder.workspace import Workspace
+from builder.workspace.git import Repository
 from builder.workspace.selection import own_recipe_names
 
 
@@ -61,7 +61,7 @@ def changed_since(
     """The entries whose fingerprints, worked out again from the files at `ref`, were not there."""
     project = workspace.project
     root = project.root.resolve()
-    repository = git.Repository(root, workspace.environ)
+    repository = Repository(root, workspace.environ)
     commit = repository.commit(ref)
     # In imgkit's own checkout the code is an input too, and only today's can be run.
     is_imgkit = root == project.built_in.resolve()

@@ -4,15 +4,15 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from msgspec.structs import replace
-
 from builder.common.errors import WorkError
 from builder.common.reporting import Reporter
 from builder.dockerfile.plan import FINGERPRINT_LABEL, BuildPlan
 from builder.engine.connection import Engine
-from builder.engine.images import LocalImage, find_image, history, pull
-from builder.engine.manifests import read_origin
+from builder.engine.images import LocalImage, find_image, history
+from builder.engine.manifests import read_content, read_origin
+from builder.signing.pulling import pull
 from builder.site.references import Reference
+from builder.site.settings import Site
 
 _LABEL = re.compile(r"(?:/bin/sh -c #\(nop\) +)?LABEL ")
 
@@ -40,20 +40,29 @@ def local_mismatch(engine: Engine, image: LocalImage, wanted: str | None) -> str
 
 
 def registry_mismatch(
+    site: Site,
     engine: Engine,
     image: Reference,
-    digest: str,
     platform: str,
     wanted: str | None,
     reporter: Reporter,
 ) -> str | None:
-    """`mismatch` for a registry's image, which is pulled if only the engine can reach it."""
-    exact = replace(image, tag="", digest=digest)
+    """`mismatch` for a registry's digest, which is pulled if only the engine can reach it."""
+    exact = image.exact()
     local = find_image(engine, str(exact))
     if local is None:
         with suppress(WorkError):
             return mismatch(*read_origin(exact, platform, engine.environ), wanted)
-    return local_mismatch(engine, local or pull(engine, exact, platform, reporter), wanted)
+    return local_mismatch(engine, local or pull(site, engine, exact, platform, reporter), wanted)
+
+
+def registry_content(
+    site: Site, engine: Engine, image: Reference, platform: str, reporter: Reporter
+) -> str:
+    """The `content` of a registry's digest, which is pulled if only the engine can reach it."""
+    with suppress(WorkError):
+        return read_content(image.exact(), platform, engine.environ)
+    return pull(site, engine, image.exact(), platform, reporter).content
 
 
 def own_local_image(engine: Engine, plan: BuildPlan, reporter: Reporter) -> LocalImage | None:

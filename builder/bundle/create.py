@@ -1,30 +1,34 @@
-"""`imgkit bundle`: plan, build and fetch what is missing, then pack it all in one pass."""
+"""`imgkit bundle`: plan, build and fetch what is missing, then pack it all."""
 
 import os
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from importlib import metadata
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Literal
 
-from msgspec import UNSET, Struct
+from msgspec import Struct
 from msgspec.structs import replace
 
+from builder.build.attesting import require_vouched_for
 from builder.bundle import index as layout
-from builder.bundle.images import built_id, layers_of, pack_images
+from builder.bundle.earlier import held_images, read_earlier, with_contents
+from builder.bundle.images import built_id
 from builder.bundle.index import BundledRecipe, BundledWeights, Index
+from builder.bundle.leaving_out import earlier_folders
+from builder.bundle.models import LocalModel, find_weights
+from builder.bundle.packing import Payload, as_update_of, list_contents, make_index, pack_payload
 from builder.bundle.project import portable_project
 from builder.bundle.reading import open_bundle
 from builder.bundle.resolved import yaml_text
-from builder.bundle.script import Layers, ScriptedLaunch, launch_script, start_script
+from builder.bundle.sboms import with_sboms
+from builder.bundle.script import ScriptedLaunch, launch_script, start_script
 from builder.bundle.stack_script import plan_for_script, stack_script
-from builder.bundle.stacks import PortableStack, portable_stack, refuse_private_key
-from builder.bundle.weights import LocalModel, find_weights, pack_model
+from builder.bundle.stacks import PortableStack, portable_stack
 from builder.bundle.wheels import pack_wheels, warn_of_gaps
 from builder.bundle.writing import Writer
 from builder.common.errors import ImgkitError, InputError
 from builder.common.reporting import SILENT, Reporter
-from builder.dockerfile.context import Context, Entry
+from builder.dockerfile.context import Entry
 from builder.engine.connection import Engine, connect
 from builder.export.stack import gateway_warnings
 from builder.files.output import require_replaceable
@@ -36,11 +40,10 @@ from builder.plan.launch import Launch, LaunchOptions, LaunchPlan, Weights
 from builder.plan.stack import StackPlan
 from builder.recipe.schema import Recipe
 from builder.recipe.secrets import refuse_copied_secrets
-from builder.recipe.source import parse_source
+from builder.sbom import require_syft
+from builder.signing.signer import site_signer
 from builder.site.settings import Site
 from builder.stack.schema import Stack
-from builder.weights.checksums import CHUNK
-from builder.weights.files import model_files
 from builder.workspace import Workspace
 from builder.workspace.state import exclusively
 
@@ -52,6 +55,9 @@ class Bundled(Struct, frozen=True):
     recipes: tuple[str, ...]
     images: tuple[str, ...]
     weights: tuple[str, ...]
+    folder: str  # the one that it unpacks to
+    is_update: bool
+    is_signed: bool
 
 
 def write_bundle(
@@ -64,15 +70,19 @@ def write_bundle(
     force: bool = False,
     wheels: bool = False,
     weights: bool = True,
+    since: Path | None = None,
     engine: Engine | None = None,
     reporter: Reporter = SILENT,
 ) -> Bundled:
     """Pack `recipes` and `stacks` into `output`, which is replaced only once the bundle is whole.
 
-    `options` shape the start script.
+    `options` shape the start script. What the bundle `since` holds is left out.
     """
     options = options or LaunchOptions()
-    _check_request(output, options, wheels)
+    _check_request(output, options, wheels, since)
+    earlier = read_earlier(since) if since else None
+    if (signer := site_signer(workspace.site, workspace.environ)) and not wheels:
+        require_syft(workspace.environ)
     portable = [portable_stack(workspace, stack, options, reporter) for stack in stacks]
     alone = {recipe.name: recipe for recipe in recipes}
     recipes = [*recipes, *(recipe for each in portable for recipe in each.recipes.values())]
@@ -95,33 +105,44 @@ def write_bundle(
 
     with exclusively(workspace, str(output.resolve()), reporter):
         _remove_leftovers(output.resolve())
-        with replacing(output) as file:
+        with replacing(output) as file, TemporaryFile(dir=output.resolve().parent) as spool:
             image_ids = {
                 entry.image: built_id(workspace, recipe, entry.image, engine, reporter)
                 for recipe, entry in zip(recipes, entries, strict=True)
                 if not wheels
             }
-            models: dict[str, LocalModel] = {}
+            if signer and not wheels:
+                for recipe in recipes:
+                    require_vouched_for(workspace, engine, recipe, signer)
             # Adapters and a vocabulary are small, and start.sh has no other way to find them.
-            for launch in launches.values() if weights or not wheels else ():
-                models |= find_weights(workspace, launch, reporter, with_model=weights)
+            mounting = launches.values() if weights or not wheels else ()
+            models = find_weights(workspace, mounting, reporter, with_model=weights)
             entries = [_with_weights(e, launches[e.name].plans[0], models) for e in entries]
-            for stack in stacks:
-                refuse_private_key(stack, _packed_files(project, models.values()))
-            index = _index(entries, project, image_ids, stacks)
+            distinct = {str(model.source): model for model in models.values()}
+            payload = Payload(project, list(distinct.values()), Writer(spool, "spool"))
+            _refuse_private_keys(workspace, stacks, payload)
+            if wheels:
+                pack_wheels(payload.spool, workspace, recipes, engine, reporter)
+
+            if earlier and since:
+                earlier = with_contents(earlier, since, engine, reporter)
+            folder = _folder(output, earlier, reporter)
+            contents = list_contents(payload, folder, entries, held_images(engine, image_ids))
+            if signer:
+                users = {i: [r for r in recipes if images[r.name] == i] for i in image_ids}
+                contents, sboms = with_sboms(workspace, engine, contents, users, earlier, reporter)
+                payload = replace(payload, sboms=sboms)
+            index = make_index(entries, project, image_ids, [s.name for s in stacks], contents)
+            if earlier or signer:
+                index = replace(index, version=layout.VERSION_WITH_UPDATES)
+            if earlier:
+                index, payload = as_update_of(earlier, index, payload, engine, reporter)
+
             if index.private_modes:
                 os.fchmod(file.fileno(), 0o600)
                 reporter.note(f"{output} holds files that others may not read, so its mode is 0600")
-            writer = Writer(file, _folder_name(output))
-            writer.add(layout.INDEX, [index.encode()])
-            _pack_project(writer, project)
-            if wheels:
-                pack_wheels(writer, workspace, recipes, engine, reporter)
-            else:
-                pack_images(writer, engine, list(image_ids), reporter)
-            distinct = {model.bundled.source: model for model in models.values()}
-            for model in distinct.values():
-                pack_model(writer, model, reporter)
+            writer = Writer(file, folder)
+            pack_payload(writer, index, payload, engine, reporter)
             if wheels:
                 for recipe in recipes:
                     warn_of_gaps(recipe, reporter)
@@ -129,10 +150,13 @@ def write_bundle(
                 held = {entry.name: entry for entry in entries}
                 scripted = {n: ScriptedLaunch(held[of], each) for n, (of, each) in starts.items()}
                 _pack_stack_scripts(writer, plans, weights, reporter)
-                _pack_scripts(writer, scripted, layers_of(engine, image_ids), reporter)
-            writer.finish()
+                _pack_launch_scripts(writer, scripted, reporter)
+                start = start_script(index, scripted, plans, writer.checksums)
+                writer.add(layout.SCRIPT, [start.encode()], mode=0o755)
+            writer.finish(signer)
             size = file.tell()
-    return Bundled(output, index.kind, size, tuple(images), tuple(image_ids), tuple(distinct))
+    packed = (tuple(images), tuple(image_ids), tuple(distinct))
+    return Bundled(output, index.kind, size, *packed, folder, bool(earlier), bool(signer))
 
 
 def _starts_of(portable: PortableStack, plan: StackPlan) -> dict[str, tuple[str, Launch]]:
@@ -142,12 +166,15 @@ def _starts_of(portable: PortableStack, plan: StackPlan) -> dict[str, tuple[str,
     return {name: (portable.recipes[each.name].name, each) for name, each in named.items()}
 
 
-def _check_request(output: Path, options: LaunchOptions, wheels: bool) -> None:
+def _check_request(output: Path, options: LaunchOptions, wheels: bool, since: Path | None) -> None:
     if str(output) == "-" or (output.exists() and not output.is_file()):
         raise InputError("a bundle must go to a plain file", where="--output", fix="name one")
     if output.suffix in (".gz", ".tgz", ".xz", ".zst", ".bz2", ".zip"):
         fix = "name it NAME.tar, and compress it afterwards if you wish"
         raise InputError("a bundle is not compressed", where="--output", fix=fix)
+    if since and since.resolve() == output.resolve():
+        fix = "give the update a name of its own"
+        raise InputError("an update cannot replace what it needs", where="--output", fix=fix)
     if wheels and options != LaunchOptions():
         raise InputError("a bundle of wheels has no start script", fix="leave out the launch flags")
 
@@ -162,11 +189,17 @@ def _check_names(recipes: Sequence[Recipe], stacks: Sequence[Stack]) -> None:
             raise InputError(message, where=each.path, fix="rename one of them")
 
 
-def _packed_files(project: Context, models: Iterable[LocalModel]) -> Iterator[Path]:
-    yield from (each.content for each in project.values() if isinstance(each.content, Path))
-    for model in models:
-        names = model_files(parse_source(model.bundled.source), model.folder, model.manifest)
-        yield from (model.folder / name for name in names)
+def _refuse_private_keys(workspace: Workspace, stacks: Sequence[Stack], payload: Payload) -> None:
+    """A copied folder or a model's may hold a gateway's key, or the signing key."""
+    paths = [each.content for each in payload.project.values() if isinstance(each.content, Path)]
+    paths += (m.folder / file.path for m in payload.models for file in m.manifest.files)
+    packed = set(map(os.path.realpath, paths))
+    keys: dict[Path | None, object] = {workspace.site.signing.key_file: "the site's 'signing.key'"}
+    keys |= {tls.key: each.where("gateway.tls.key") for each in stacks if (tls := each.gateway.tls)}
+    for key, where in keys.items():
+        if key and os.path.realpath(key) in packed:
+            fix = "move it out of the model's folder, and of the folders that recipes copy"
+            raise InputError(f"the bundle would hold the private key {key}", where=where, fix=fix)
 
 
 def _remove_leftovers(output: Path) -> None:
@@ -185,10 +218,12 @@ def _is_bundle(path: Path, reporter: Reporter) -> bool:
     return True
 
 
-def _folder_name(output: Path) -> str:
-    """The folder that the bundle unpacks to. It never has the name of the bundle's own file."""
-    name = re.sub(r"[^\w.-]", "-", output.stem[:60]).strip(".-") or "bundle"
-    return f"{name}.unpacked" if name == output.name else name
+def _folder(output: Path, earlier: Index | None, reporter: Reporter) -> str:
+    """An update must not unpack over an earlier bundle, whose weights a server may have mounted."""
+    folder = layout.folder_name(output, earlier_folders(earlier) if earlier else ())
+    if folder != (usual := layout.folder_name(output)):
+        reporter.note(f"The update unpacks to {folder}/, as an earlier bundle took {usual}/")
+    return folder
 
 
 def _with_weights(
@@ -203,41 +238,6 @@ def _with_weights(
     )
 
 
-def _index(
-    recipes: Iterable[BundledRecipe],
-    project: Context,
-    image_ids: dict[str, str],
-    stacks: Sequence[Stack],
-) -> Index:
-    def of_kind(kind: str) -> tuple[str, ...]:
-        return tuple(sorted(name for name, entry in project.items() if entry.kind == kind))
-
-    return Index(
-        version=layout.VERSION_WITH_STACKS if stacks else layout.VERSION,
-        kind="images" if image_ids else "wheels",
-        imgkit=metadata.version("imgkit-builder"),
-        recipes=tuple(recipes),
-        image_ids=image_ids,
-        folders=of_kind("folder"),
-        programs=of_kind("program"),
-        links={name: project[name].open().read().decode() for name in of_kind("link")},
-        private_modes={name: e.mode for name, e in sorted(project.items()) if e.private_mode},
-        stacks=tuple(stack.name for stack in stacks) or UNSET,
-    )
-
-
-def _pack_project(writer: Writer, project: Context) -> None:
-    for name, entry in sorted(project.items()):
-        if entry.kind in ("file", "program"):
-            with entry.open() as file:
-                # A tar holds no folders, so it is the files in a private one that are closed.
-                above = (project.get(str(folder)) for folder in Path(name).parents)
-                is_closed = any(each and each.private_mode for each in above)
-                mode = entry.mode & 0o700 if is_closed else entry.mode
-                chunks = iter(lambda: file.read(CHUNK), b"")
-                writer.add(f"{layout.PROJECT}/{name}", chunks, mode=mode)
-
-
 def _pack_stack_scripts(
     writer: Writer, plans: Sequence[StackPlan], has_weights: bool, reporter: Reporter
 ) -> None:
@@ -248,8 +248,8 @@ def _pack_stack_scripts(
             reporter.warn(f"{plan.name}: {warning}")
 
 
-def _pack_scripts(
-    writer: Writer, starts: Mapping[str, ScriptedLaunch], layers: Layers, reporter: Reporter
+def _pack_launch_scripts(
+    writer: Writer, starts: Mapping[str, ScriptedLaunch], reporter: Reporter
 ) -> None:
     for name, launch in ((name, each.launch) for name, each in starts.items()):
         if layout.launch_file(name) in writer.checksums:  # a stack has a script of its own
@@ -270,5 +270,3 @@ def _pack_scripts(
         outside += (f"it reads {path}, which is not in the bundle" for path in plan.env_files)
         for warning in (*launch.warnings, *script.warnings, *outside):
             reporter.warn(f"{launch.name}: {warning}")
-    start = start_script(starts, layers, files=len(writer.checksums) + 1)
-    writer.add(layout.SCRIPT, [start.encode()], mode=0o755)

@@ -1,26 +1,31 @@
 """The format: a plain tar of plain files under one folder, described by its first file."""
 
 import re
-from collections.abc import Collection, Iterator
-from pathlib import PurePosixPath
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, count
+from pathlib import Path, PurePosixPath
 from typing import Literal
 
 import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
 from builder.common.errors import InputError
+from builder.dockerfile.lock import FILE_NAME
 from builder.stack.schema import NAME
 from builder.weights.names import is_safe
 
 VERSION = 1
 VERSION_WITH_STACKS = 2  # a release that knows no stacks would load only their recipes
+VERSION_WITH_UPDATES = 3  # also of a signed bundle, whose signature is in no list of checksums
 
 INDEX = "bundle.json"  # first, so that a newer format is known before anything else is read
 CHECKSUMS = "SHA256SUMS"  # last, so that a bundle cut short has none
+SIGNATURE = "SHA256SUMS.sig"
 SCRIPT = "start.sh"
 IMAGES = "images.tar"
 LAUNCHES = "launch"
 PROJECT = "project"
+SBOMS = "sbom"
 WEIGHTS = "weights"
 WHEELS = "wheels"
 
@@ -31,6 +36,7 @@ ModelKey = tuple[str, ...]  # where a recipe's `model` section names some weight
 MODEL: ModelKey = ("source",)
 VOCABULARY: ModelKey = ("harmony",)
 
+_UPDATE_ID = re.compile(r"[a-z0-9_.-]{1,60}-[0-9a-f]{16}")
 _PART = re.compile(rf"{RECIPES}/files/[^/]+|patches/[^/]+|templates/.+")
 
 
@@ -57,6 +63,41 @@ class BundledRecipe(Struct, frozen=True):
         return {key: each for key, each in found.items() if each}
 
 
+class HeldImage(Struct, frozen=True):
+    layers: tuple[str, ...]
+    content: str
+
+
+class Contents(Struct, frozen=True):
+    """All that a site has once it has a bundle. A later update is made from this alone."""
+
+    folder: str  # the one that the bundle unpacks to
+    images: dict[str, HeldImage]
+    files: dict[str, str]  # the SHA-256 of the project's files, the weights, wheels and SBOMs
+    commits: dict[str, str]  # of each folder of weights
+    texts: dict[str, str]  # of the `text_files`
+    sboms: dict[str, str] = {}  # a digest of what each describes, as two scans never agree
+
+
+class Update(Struct, frozen=True):
+    """What an update needs to know of the earlier bundle. It leaves out what that one held."""
+
+    id: str
+    follows: str | None  # the earlier one's id, if that was an update too
+    folders: tuple[str, ...]  # those of all the earlier bundles, with the latest last
+    images: tuple[str, ...]  # those in images.tar
+    layers: dict[str, tuple[str, ...]]  # those that images.tar lacks, by the image that has them
+    moved: dict[str, str]  # the earlier name of a file that is left out, if it had another
+    # What the earlier bundle wrote, which tells a site's own edits from it:
+    parts: dict[str, str]  # a digest of each recipe, each of its parts, each stack and each wheel
+    commits: dict[str, str]
+    texts: dict[str, str]
+
+    @property
+    def earlier(self) -> str:
+        return f"the earlier bundle '{self.folders[-1]}'"
+
+
 class Index(Struct, frozen=True, kw_only=True):
     """The content of bundle.json, with the links, folders and modes that a disk or tar may lose."""
 
@@ -70,6 +111,8 @@ class Index(Struct, frozen=True, kw_only=True):
     links: dict[str, str]
     private_modes: dict[str, int] = {}  # of the files and folders that others may not read
     stacks: tuple[str, ...] | UnsetType = UNSET
+    contents: Contents | UnsetType = UNSET  # the first releases listed none
+    update: Update | UnsetType = UNSET
 
     def encode(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self)) + b"\n"
@@ -91,6 +134,37 @@ def launch_file(name: str) -> str:
     return f"{LAUNCHES}/{name}.sh"
 
 
+def text_files(recipes: Iterable[BundledRecipe]) -> list[str]:
+    """What `load` does not copy as it is: the lock, and each recipe that names a local model."""
+    local = (
+        recipe_file(recipe.name)
+        for recipe in recipes
+        if any(each.folder.startswith(f"{LOCAL_MODELS}/") for each in recipe.all_weights.values())
+    )
+    return [f"{PROJECT}/{name}" for name in (FILE_NAME, *local)]
+
+
+def split_weights(name: str, folders: Iterable[str]) -> tuple[str, str] | None:
+    """Which of the weights' `folders` holds the file `name`, and its path in there."""
+    inside = name.removeprefix(f"{WEIGHTS}/")
+    folder = max((each for each in folders if inside.startswith(f"{each}/")), key=len, default=None)
+    return (folder, inside.removeprefix(f"{folder}/")) if folder else None
+
+
+def folder_name(output: Path, taken: Collection[str] = ()) -> str:
+    """The folder that the bundle unpacks to. It never has the name of the bundle's own file."""
+    name = re.sub(r"[^\w.-]", "-", output.stem[:60]).strip(".-") or "bundle"
+    name = f"{name}.unpacked" if name == output.name else name
+    return next(
+        each for each in chain([name], (f"{name}.{n}" for n in count(2))) if each not in taken
+    )
+
+
+def update_volume(update_id: str) -> str:
+    """The empty volume that notes an update in an engine, where start.sh can find the note too."""
+    return f"imgkit-update-{update_id}"
+
+
 def damaged(problem: str, where: object) -> InputError:
     fix = "copy the bundle again, or make it again; nothing from it was used"
     return InputError(f"the bundle is damaged: {problem}", where=where, fix=fix)
@@ -104,7 +178,7 @@ def unsafe(problem: str, where: object) -> InputError:
 def decode_index(data: bytes, where: object) -> Index:
     try:
         version = msgspec.json.decode(data, type=_IndexVersion).version
-        if version > (newest := VERSION_WITH_STACKS):
+        if version > (newest := VERSION_WITH_UPDATES):
             message = f"the bundle has format version {version}, and this imgkit reads {newest}"
             raise InputError(message, where=where, fix="upgrade imgkit, or use its start.sh")
         return msgspec.json.decode(data, type=Index)
@@ -139,6 +213,13 @@ def hazards(index: Index, files: Collection[str]) -> Iterator[str]:
     for name in index.stacks or ():
         if not re.fullmatch(NAME, name):
             yield f"{name!r} is not a stack's name"
+    if index.contents:
+        names += (*index.contents.files, *index.contents.commits, index.contents.folder)
+    if update := index.update:
+        names += (*update.folders, *update.moved.values(), *update.commits)
+        ids = filter(None, (update.id, update.follows))
+        if not (index.contents and update.folders and all(map(_UPDATE_ID.fullmatch, ids))):
+            yield "it does not say what it updates"
     yield from (f"the path {name!r} escapes" for name in names if not is_safe(name))
     for name, mode in index.private_modes.items():
         if mode & ~0o751:

@@ -2,46 +2,37 @@
 
 import os
 import tempfile
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
-from builder.build.bases import find_base, is_built_on
 from builder.build.images import using
+from builder.bundle.applying import completed, refuse_skipped, update_note, wheels_folder
+from builder.bundle.edits import origin_notes
 from builder.bundle.images import has_images, load_images
-from builder.bundle.index import MODEL, WHEELS, BundledRecipe, BundledWeights
-from builder.bundle.merge import Merge, apply_merges, plan_merge, plan_stack_merge, stage_project
+from builder.bundle.index import SBOMS, update_volume
+from builder.bundle.load_plan import LoadPlan, OnConflict, plan_load, require_space
+from builder.bundle.merge import prepare_merges, stage_project
 from builder.bundle.reading import Bundle, open_bundle
-from builder.bundle.weights import (
-    WeightsUpdate,
-    bundled_manifest,
-    compare,
-    file_sha256,
-    unpack_model,
-)
-from builder.common.errors import HostError, InputError, WorkError
+from builder.bundle.tying import arriving_recipe, tie_ahead, use_image
+from builder.bundle.weights import bundled_manifests, unpack_model
+from builder.common.errors import InputError, WorkError
 from builder.common.reporting import SILENT, Reporter
-from builder.dockerfile.loaded import note_loaded
-from builder.dockerfile.plan import Identity
+from builder.engine.caches import make_empty_volume
 from builder.engine.connection import Engine, connect
-from builder.engine.images import add_tag, find_image
-from builder.files import format_size
+from builder.engine.images import find_image
 from builder.files.output import unused_name
 from builder.files.reading import display_path
 from builder.files.writing import replacing
-from builder.site.references import parse_reference
-from builder.weights.disk import free_space, nearest_existing
-from builder.weights.folder import partial_bytes
-from builder.weights.manifest import Manifest
+from builder.signing.keys import trusted_keys
+from builder.weights.revisions import revisions_folder
 from builder.workspace import Workspace
+from builder.workspace.changes import make_changes
 from builder.workspace.model_users import noting_user
 from builder.workspace.state import exclusively, note_need, note_use
-
-OnConflict = Literal["refuse", "keep", "replace"]
 
 
 class Loaded(Struct, frozen=True):
@@ -52,17 +43,9 @@ class Loaded(Struct, frozen=True):
     weights: Path | None = None
 
 
-class _Plan(Struct):
-    merges: list[Merge]
-    model_folders: dict[str, Path]
-    weight_updates: list[WeightsUpdate]
-    wheels: dict[str, Path]
-    conflicts: list[str]
-
-
-def verify_bundle(path: Path, reporter: Reporter = SILENT) -> list[Loaded]:
-    bundle = open_bundle(path, reporter)
-    _manifests(bundle)
+def verify_bundle(workspace: Workspace, path: Path, reporter: Reporter = SILENT) -> list[Loaded]:
+    bundle = _open(workspace, path, reporter)
+    bundled_manifests(bundle)
     return [Loaded(recipe.name, recipe.image, "verified") for recipe in bundle.index.recipes]
 
 
@@ -76,57 +59,111 @@ def load_bundle(
     reporter: Reporter = SILENT,
 ) -> list[Loaded]:
     """Verify a bundle and install its content. Loading again finishes an interrupted load."""
-    bundle = open_bundle(path, reporter)
-    root = workspace.project.root
+    bundle = _open(workspace, path, reporter)
+    root, update = workspace.project.root, bundle.index.update
     on_conflict = "replace" if force and on_conflict == "refuse" else on_conflict
     with (
         exclusively(workspace, f"loading into {root}", reporter),
         tempfile.TemporaryDirectory(prefix="imgkit-load-") as stage,
     ):
+        if update:
+            engine = _engine_for(workspace, bundle, engine)
+            if not force:
+                refuse_skipped(workspace, update, engine)
+            bundle = completed(workspace, bundle, update, engine, reporter)
         with _writing_to(Path(stage)):
             stage_project(bundle, Path(stage))
         staged = Workspace(stage, workspace.environ)
-        wanted = [staged.identity(staged.recipe(each.name)) for each in bundle.index.recipes]
-        plan = _plan(workspace, staged, bundle, on_conflict, reporter)
+        arriving = [arriving_recipe(staged, each) for each in bundle.index.recipes]
+        plan = plan_load(workspace, staged, bundle, on_conflict, reporter)
         if plan.conflicts and on_conflict == "refuse":
             raise InputError(
                 "this project has its own version of what the bundle holds; nothing was changed",
                 details=list(dict.fromkeys(plan.conflicts)),
                 fix="choose --on-conflict keep or replace, or load it in another folder",
             )
-        _require_space(bundle, plan)
-        if bundle.index.kind == "images":
-            engine = using(engine or connect(workspace.environ), reporter)
-            if not has_images(bundle, engine):
-                new = [name for name in bundle.index.image_ids if not find_image(engine, name)]
-                load_images(bundle, engine, reporter)
-                for name in new:
-                    note_need(workspace, name, is_first=True)
-        else:
-            _wheels_folder(workspace).mkdir(parents=True, exist_ok=True)
-        for name, target in plan.wheels.items():
-            if os.path.lexists(target):
-                kept = target.rename(unused_name(Path(f"{target}.bak")))
-                reporter.note(f"The old {target.name} is kept as {display_path(kept)}")
-            with replacing(target) as file:
-                file.writelines(bundle.chunks(name))
-        for update in plan.weight_updates:
-            with _writing_to(update.folder), noting_user(workspace, update.folder):
-                unpack_model(bundle, update, force, reporter)
-        note_use(workspace)
-        with _writing_to(root):
-            apply_merges(workspace, Path(stage), plan.merges, reporter)
+        require_space(bundle, plan)
+        if engine := _engine_for(workspace, bundle, engine):
+            _add_images(workspace, bundle, using(engine, reporter), reporter)
+            accepted = (each for each in arriving if each.bundled.name in plan.accepted)
+            tie_ahead(workspace, staged.project, accepted, engine)
+        _add_files(workspace, Path(stage), bundle, plan, force, reporter)
+        if update and engine:
+            make_empty_volume(engine, update_volume(update.id))
     after = Workspace(root, workspace.environ)
     if bundle.index.kind == "wheels":
         _advise_on_wheels(after, reporter)
     results = []
-    for bundled, identity in zip(bundle.index.recipes, wanted, strict=True):
-        image, obstacle = _use_image(after, bundle, bundled, identity, engine)
+    for bundled, _, identity in arriving:
+        image, obstacle = use_image(after, bundled, identity, engine)
         if obstacle:
             reporter.warn(f"{bundled.name}: {obstacle}, so `imgkit run` would build")
         weights = plan.model_folders.get(bundled.name)
         results.append(Loaded(bundled.name, image, "differs" if obstacle else "loaded", weights))
     return results
+
+
+def _open(workspace: Workspace, path: Path, reporter: Reporter) -> Bundle:
+    bundle = open_bundle(path, reporter, trusted_keys(workspace.site))
+    if bundle.signed_by:
+        reporter.note(f"The bundle is signed by {bundle.signed_by.name}")
+    elif bundle.is_signed:
+        reporter.warn("the bundle's signature was not checked, as 'signing.trusted' lists no key")
+    return bundle
+
+
+def _engine_for(workspace: Workspace, bundle: Bundle, engine: Engine | None) -> Engine | None:
+    return engine or connect(workspace.environ) if bundle.index.kind == "images" else None
+
+
+def _add_images(workspace: Workspace, bundle: Bundle, engine: Engine, reporter: Reporter) -> None:
+    if not has_images(bundle, engine):
+        new = [name for name in bundle.index.image_ids if not find_image(engine, name)]
+        with _writing_to(workspace.project.root):
+            load_images(bundle, engine, workspace.project.root, reporter)
+        for name in new:
+            note_need(workspace, name, is_first=True)
+
+
+def _add_files(
+    workspace: Workspace,
+    stage: Path,
+    bundle: Bundle,
+    plan: LoadPlan,
+    force: bool,
+    reporter: Reporter,
+) -> None:
+    """Write all that is new beside what is old. Only then do weights and recipes change places."""
+    root = workspace.project.root
+    if bundle.index.kind == "wheels":
+        wheels_folder(workspace).mkdir(parents=True, exist_ok=True)
+    for name, target in plan.wheels.items():
+        if os.path.lexists(target):
+            kept = target.rename(unused_name(Path(f"{target}.bak")))
+            reporter.note(f"The old {target.name} is kept as {display_path(kept)}")
+        with replacing(target) as file:
+            file.writelines(bundle.chunks(name))
+    waiting = []
+    for each in plan.weight_updates:
+        with _writing_to(each.folder), noting_user(workspace, each.folder):
+            waiting += [each.folder] if unpack_model(bundle, each, force, reporter) else []
+    note_use(workspace)
+    with _writing_to(root):
+        changes = prepare_merges(workspace, stage, plan.merges, reporter)
+    changes.models.extend(map(str, waiting))
+    parts = dict.fromkeys(part for each in plan.merges for part in each.parts)
+    changes.texts.update(origin_notes(bundle, parts))
+    if bundle.index.update:
+        changes.texts[update_note(bundle.index.update.id)] = ""
+    make_changes(root, changes)
+    for kept_in in map(revisions_folder, waiting):
+        reporter.note(f"The old weights are now in {kept_in}, and any server that runs keeps them")
+    for part in parts:
+        reporter.note(f"Wrote {display_path(root / part)}")
+    for name in bundle.names_in(SBOMS):
+        with replacing(target := root / ".imgkit" / SBOMS / name) as file:
+            file.writelines(bundle.chunks(f"{SBOMS}/{name}"))
+        reporter.note(f"Wrote {display_path(target)}")
 
 
 @contextmanager
@@ -142,118 +179,8 @@ def _writing_to(folder: Path) -> Iterator[None]:
         ) from error
 
 
-def _manifests(bundle: Bundle) -> dict[BundledWeights, Manifest]:
-    held = (each for recipe in bundle.index.recipes for each in recipe.all_weights.values())
-    return {each: bundled_manifest(bundle, each) for each in dict.fromkeys(held)}
-
-
-def _plan(
-    workspace: Workspace,
-    staged: Workspace,
-    bundle: Bundle,
-    on_conflict: OnConflict,
-    reporter: Reporter,
-) -> _Plan:
-    plan, manifests = _Plan([], {}, [], {}, []), _manifests(bundle)
-    compared: set[Path] = set()
-
-    def goes_ahead(conflicts: Sequence[str]) -> bool:
-        plan.conflicts.extend(conflicts)
-        if on_conflict != "keep":
-            return True
-        for conflict in conflicts:
-            reporter.note(f"Kept as it is: {conflict}")
-        return not conflicts
-
-    for recipe in bundle.index.recipes:
-        lock = plan.merges[-1].lock if plan.merges else workspace.lock
-        commits = {key: manifests[each].commit for key, each in recipe.all_weights.items()}
-        merge = plan_merge(workspace, lock, staged, recipe, commits)
-        if goes_ahead(merge.conflicts):
-            plan.merges.append(merge)
-        for key, weights in recipe.all_weights.items():
-            if (folder := merge.folders[key]) not in compared:
-                compared.add(folder)
-                update = compare(weights, manifests[weights], folder, reporter)
-                conflicts = [update.conflict] if update.conflict else []
-                if goes_ahead(conflicts) and not update.is_complete:
-                    plan.weight_updates.append(update)
-        if recipe.weights:
-            plan.model_folders[recipe.name] = merge.folders[MODEL]
-    for name in bundle.index.stacks or ():
-        lock = plan.merges[-1].lock if plan.merges else workspace.lock
-        merge = plan_stack_merge(workspace, lock, staged.project.root, name)
-        if goes_ahead(merge.conflicts):
-            plan.merges.append(merge)
-    for name in bundle.names_in(WHEELS):
-        member, target = f"{WHEELS}/{name}", _wheels_folder(workspace) / name
-        if not target.is_file() or (
-            file_sha256(target) != bundle.checksums[member]
-            and goes_ahead([f"{display_path(target)} differs"])
-        ):
-            plan.wheels[member] = target
-    return plan
-
-
-def _wheels_folder(workspace: Workspace) -> Path:
-    return workspace.site.pip.find_links or workspace.project.root / WHEELS
-
-
-def _require_space(bundle: Bundle, plan: _Plan) -> None:
-    sizes = [(each.folder, sum(file.size for file in each.wanted)) for each in plan.weight_updates]
-    # What an interrupted load left unfinished is removed before anything is written.
-    sizes += [(each.folder, -partial_bytes(each.folder)) for each in plan.weight_updates]
-    sizes += [(target.parent, bundle.members[name].size) for name, target in plan.wheels.items()]
-    for folder, needed in _by_disk(sizes).items():
-        if (free := free_space(folder)) is not None and needed > free:
-            raise HostError(
-                f"the bundle needs {format_size(needed)} here, and {format_size(free)} is free",
-                where=folder,
-                fix="free some space, or set 'models_dir' in imgkit.yaml; nothing was changed",
-            )
-
-
-def _by_disk(sizes: Iterable[tuple[Path, int]]) -> Mapping[Path, int]:
-    disks: dict[int, Path] = {}
-    totals: Counter[Path] = Counter()
-    for folder, size in sizes:
-        existing = nearest_existing(folder)
-        totals[disks.setdefault(existing.stat().st_dev, existing)] += size
-    return totals
-
-
 def _advise_on_wheels(workspace: Workspace, reporter: Reporter) -> None:
-    reporter.note(f"The wheels and sources are in {display_path(_wheels_folder(workspace))}")
+    reporter.note(f"The wheels and sources are in {display_path(wheels_folder(workspace))}")
     if workspace.site.pip.find_links is None:
         setting = "pip: {find_links: wheels, no_index: true}"
         reporter.warn(f"builds use them once this project's imgkit.yaml says `{setting}`")
-
-
-def _use_image(
-    workspace: Workspace,
-    bundle: Bundle,
-    bundled: BundledRecipe,
-    wanted: Identity,
-    engine: Engine | None,
-) -> tuple[str, str | None]:
-    """Tie the recipe here to the bundle's image. Returns its name here, and any obstacle."""
-    try:
-        recipe = workspace.recipe(bundled.name)
-        identity = workspace.identity(recipe)
-    except InputError as error:
-        return bundled.image, str(error)
-    if not identity.builds_same(wanted):
-        return bundled.image, "this project's files differ from those in the bundle"
-    loaded = engine and bundle.index.kind == "images" and find_image(engine, bundled.image)
-    if not (engine and loaded):
-        return identity.tag(workspace.site), None
-    if not recipe.image.platform and identity.platform != f"linux/{loaded.architecture}":
-        return bundled.image, f"the image is for {loaded.architecture}, and not {identity.platform}"
-    note_loaded(recipe, workspace.project, identity.name, identity.keys, bundled.fingerprint)
-    image = workspace.image(recipe)
-    add_tag(engine, bundled.image, parse_reference(image))
-    base = find_base(engine, workspace.build_plan(recipe))
-    if base and not identity.as_is and not is_built_on(loaded, base.image):
-        fix = "`docker rmi` that tag to keep the image"
-        return image, f"this engine's {base.name} is not the base that it has ({fix})"
-    return image, None

@@ -11,7 +11,15 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from builder.bundle.index import PROJECT, RECIPES, BundledRecipe, ModelKey, recipe_file, stack_file
+from builder.bundle.edits import is_changed_by, is_from_another_bundle, is_unedited
+from builder.bundle.index import (
+    PROJECT,
+    RECIPES,
+    BundledRecipe,
+    ModelKey,
+    recipe_file,
+    stack_file,
+)
 from builder.bundle.reading import Bundle
 from builder.bundle.resolved import resolved_text, sources_by_key
 from builder.common.errors import InputError
@@ -19,11 +27,11 @@ from builder.common.reporting import Reporter
 from builder.dockerfile.context import Entry, digest, gather
 from builder.dockerfile.lock import FILE_NAME, Lock, declaration, has_comments
 from builder.dockerfile.plan import Identity
-from builder.files import write_atomically
 from builder.files.reading import display_path
 from builder.recipe.schema import Recipe
 from builder.recipe.source import parse_source
 from builder.workspace import Workspace
+from builder.workspace.changes import Changes
 
 
 class Merge(Struct, frozen=True):
@@ -34,10 +42,14 @@ class Merge(Struct, frozen=True):
     parts: tuple[str, ...]
     displaced: tuple[str, ...]
     lock_conflicts: tuple[str, ...]
+    outdated: tuple[str, ...] = ()  # displaced too, but only as an earlier bundle wrote them
+    overtaken: tuple[str, ...] = ()  # displaced, and from a bundle that the update does not follow
 
     @property
     def conflicts(self) -> tuple[str, ...]:
-        return (*(f"{name} differs" for name in self.displaced), *self.lock_conflicts)
+        reasons = dict.fromkeys(self.overtaken, "is from a bundle that this update does not follow")
+        parts = (f"{name} {reasons.get(name, 'differs')}" for name in self.displaced)
+        return (*parts, *self.lock_conflicts)
 
 
 def stage_project(bundle: Bundle, folder: Path) -> None:
@@ -63,11 +75,15 @@ def plan_merge(
     staged: Workspace,
     bundled: BundledRecipe,
     commits: Mapping[ModelKey, str],
+    earlier: Lock,
 ) -> Merge:
-    """Plan how one recipe joins the project, given its `lock` so far and the weights' `commits`."""
+    """Plan how one recipe joins the project, given its `lock` so far and the weights' `commits`.
+
+    To move a pin that came with the `earlier` lock is no conflict.
+    """
     root, stage = workspace.project.root, staged.project.root
     recipe = staged.recipe(bundled.name)
-    lock, lock_conflicts = _merged(lock, staged, recipe, commits)
+    lock, lock_conflicts = _merged(lock, staged, recipe, commits, earlier)
     texts = [resolved_text(recipe, stage)]
     models_dir, folders, moved = workspace.site.models_dir, {}, {}
     for key, weights in bundled.all_weights.items():
@@ -104,17 +120,37 @@ def plan_stack_merge(workspace: Workspace, lock: Lock, stage: Path, name: str) -
     return Merge(lock, {}, (file,), tuple(own), ())
 
 
+def as_update(merge: Merge, root: Path, bundle: Bundle, *, keeps_edits: bool) -> Merge:
+    """The merge, in which the user's own edits conflict only with a change.
+
+    What another bundle wrote is no edit. To keep it would mix two releases.
+    """
+    if not (update := bundle.index.update):
+        return merge
+    overtaken = tuple(p for p in merge.displaced if is_from_another_bundle(root, bundle, update, p))
+    edits = (p for p in merge.displaced if keeps_edits and p not in overtaken)
+    kept = {p for p in edits if not is_changed_by(bundle, update, p)}
+    outdated = tuple(p for p in merge.displaced if p not in kept and is_unedited(root, update, p))
+    return replace(
+        merge,
+        parts=tuple(part for part in merge.parts if part not in kept),
+        displaced=tuple(part for part in merge.displaced if part not in (*kept, *outdated)),
+        outdated=outdated,
+        overtaken=overtaken,
+    )
+
+
 def _is_same(ours: Path, theirs: Path) -> bool:
     return ours.is_file() and filecmp.cmp(ours, theirs, shallow=False)
 
 
 def _merged(
-    lock: Lock, staged: Workspace, recipe: Recipe, commits: Mapping[ModelKey, str]
+    lock: Lock, staged: Workspace, recipe: Recipe, commits: Mapping[ModelKey, str], earlier: Lock
 ) -> tuple[Lock, tuple[str, ...]]:
     conflicts = []
     identity, declared = staged.identity(recipe), declaration(recipe)
-    entry = lock.image_for(declared)
-    if entry and entry.resolved != identity.pins:
+    entry, brought = lock.image_for(declared), earlier.image_for(declared)
+    if entry and entry.resolved not in (identity.pins, brought and brought.resolved):
         conflicts.append(f"{FILE_NAME} holds '{recipe.name}' to other packages")
     if identity.pins:
         lock = lock.with_image(identity.name, recipe.name, declared, identity.pins)
@@ -123,7 +159,7 @@ def _merged(
     for key, named in sources_by_key(recipe).items():
         source = str(named)
         commit = staged.lock.models.get(source, commits.get(key))
-        if commit and lock.models.get(source, commit) != commit:
+        if commit and lock.models.get(source, commit) not in (commit, earlier.models.get(source)):
             conflicts.append(f"{FILE_NAME} holds {source} at another commit")
         if commit and (source in staged.lock.models or source in lock.models):
             lock = lock.with_model(source, commit)
@@ -163,33 +199,29 @@ def _contents(folder: Path) -> str:
     )
 
 
-def apply_merges(
+def prepare_merges(
     workspace: Workspace, stage: Path, merges: Sequence[Merge], reporter: Reporter
-) -> None:
-    """Write each recipe after its parts, and back up what they displace. A part appears whole."""
+) -> Changes:
+    """Copy each part next to its place. The changes put them there, and back up what was there."""
     root = workspace.project.root
-    displaced = dict.fromkeys(name for each in merges for name in each.displaced)
+    displaced = dict.fromkeys(name for each in merges for name in (*each.displaced, *each.outdated))
     changes_lock = bool(merges) and merges[-1].lock != workspace.lock
-    saves_lock = any(each.lock_conflicts for each in merges) or (
-        changes_lock and has_comments(root)
-    )
-    if displaced or saves_lock:
+    has_own_lock = has_comments(root) or any(each.lock_conflicts for each in merges)
+    moves = []
+    if displaced or (changes_lock and has_own_lock):
         (root / ".imgkit").mkdir(exist_ok=True)
         backup = Path(tempfile.mkdtemp(prefix="replaced-", dir=root / ".imgkit"))
-        for name in displaced:
-            (backup / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(root / name, backup / name)
-        if saves_lock:
+        moves += [(name, f".imgkit/{backup.name}/{name}") for name in displaced]
+        if changes_lock and (root / FILE_NAME).exists():
             shutil.copy(root / FILE_NAME, backup)
         reporter.note(f"What the bundle replaced is in {display_path(backup)}")
-    if changes_lock:
-        write_atomically(root / FILE_NAME, merges[-1].lock.text().encode())
     for part in dict.fromkeys(part for each in merges for part in each.parts):
-        (root / part).parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".imgkit-", dir=(root / part).parent) as draft:
-            if (stage / part).is_dir():
-                shutil.copytree(stage / part, Path(draft, "part"), symlinks=True)
-            else:
-                shutil.copy(stage / part, Path(draft, "part"))
-            Path(draft, "part").rename(root / part)
-        reporter.note(f"Wrote {display_path(root / part)}")
+        draft = (root / part).with_name(f".imgkit-{Path(part).name[:200]}")
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        if (stage / part).is_dir():
+            shutil.rmtree(draft, ignore_errors=True)  # a killed load's
+            shutil.copytree(stage / part, draft, symlinks=True)
+        else:
+            shutil.copy(stage / part, draft)
+        moves.append((draft.relative_to(root).as_posix(), part))
+    return Changes(moves, {FILE_NAME: merges[-1].lock.text()} if changes_lock else {})

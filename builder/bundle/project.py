@@ -9,11 +9,12 @@ from builder.bundle.index import RECIPES, BundledRecipe, link_stays_inside, reci
 from builder.bundle.resolved import own_files, resolved_text, sources_by_key
 from builder.bundle.writing import require_portable
 from builder.common.errors import InputError, WorkError
-from builder.dockerfile.context import Context, Entry, gather
+from builder.dockerfile.context import Context, Entry, digest, gather
 from builder.dockerfile.lock import FILE_NAME, Lock, declaration
 from builder.dockerfile.packing import write_folder
 from builder.dockerfile.templates import own_templates
 from builder.patch import load_patch
+from builder.recipe.parts import patch_folders
 from builder.recipe.schema import Recipe
 from builder.workspace import Workspace
 
@@ -33,7 +34,8 @@ def portable_project(
         parts = tuple(dict.fromkeys(part for part, _ in found))
         image = identity.bundled_tag(workspace.site)
         bundled.append(BundledRecipe(recipe.name, image, identity.fingerprint, parts))
-        for _, entries in found:
+        for part, entries in found:
+            _refuse_namesake(part, entries, files, recipe)
             files |= entries
         lock = _with_entries(lock, workspace, recipe)
     if lock != Lock():
@@ -57,13 +59,24 @@ def _parts(workspace: Workspace, recipe: Recipe) -> Iterator[tuple[str, Context]
         _check_links(entries, recipe.where("image.context"))
         own = {f"{files}/context": Entry(kind="folder"), f"{files}/Dockerfile": Entry(dockerfile)}
         yield files, entries | own
-    for name in filter(None, (step.patch for step in recipe.image.steps)):
-        folder = project.patch_folder(name)
+    for name, folder in patch_folders(project, recipe).items():
         if not folder.is_relative_to(project.built_in / "patches"):
             used = {"patch.yaml", *filter(None, (e.source for e in load_patch(folder).edits))}
             yield f"patches/{name}", {f"patches/{name}/{n}": Entry(folder / n) for n in used}
-    for name in own_templates(project, recipe) if len(project.roots) > 1 else ():
-        yield f"templates/{name}", {f"templates/{name}": Entry(project.root / "templates" / name)}
+    for name, path in own_templates(project, recipe).items():
+        if not path.is_relative_to(project.built_in / "templates"):
+            yield f"templates/{name}", {f"templates/{name}": Entry(path)}
+
+
+def _refuse_namesake(part: str, entries: Context, files: Context, recipe: Recipe) -> None:
+    """Refuse two projects' patches or templates of one name, since a bundle is one project."""
+    shared = entries.keys() & files.keys()
+    if digest({n: entries[n] for n in shared}) != digest({n: files[n] for n in shared}):
+        raise InputError(
+            f"'{recipe.name}' and an earlier recipe each have their own {part}",
+            where=recipe.where("extends"),
+            fix="rename one of the two, or make a bundle for each recipe",
+        )
 
 
 def _check_links(entries: Context, where: object) -> None:
@@ -98,5 +111,5 @@ def _verify_tags(workspace: Workspace, recipes: Sequence[Recipe], files: Context
             if not identity_there.builds_same(workspace.identity(recipe)):
                 raise WorkError(
                     f"away from this project, '{recipe.name}' would name another image",
-                    fix="check that its files did not change just now, and bundle it again",
+                    fix="bundle it alone, and check that its files do not change meanwhile",
                 )

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from pathlib import Path
 
 from msgspec import Struct
@@ -14,6 +14,7 @@ from builder.bundle.index import (
     INDEX,
     PROJECT,
     SCRIPT,
+    SIGNATURE,
     WHEELS,
     Index,
     damaged,
@@ -28,6 +29,7 @@ from builder.common.errors import InputError, WorkError
 from builder.common.parallel import parallel_map
 from builder.common.reporting import SILENT, Advance, Reporter
 from builder.engine.archive_reader import ArchiveReader, UnreadableArchive
+from builder.signing.keys import PublicKey, require_signed
 from builder.weights.checksums import CHUNK
 from builder.weights.names import is_safe
 
@@ -40,7 +42,15 @@ class Bundle(Struct, frozen=True):
     index: Index
     members: dict[str, Member]
     checksums: dict[str, str]
+    is_signed: bool
+    signed_by: PublicKey | None  # the trusted key, if any were given
     image_contents: Set[str] = frozenset()  # of each image in the archive
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """The checksums of the files that an update expects at the site."""
+        listed = self.index.contents.files if self.index.update and self.index.contents else {}
+        return {name: digest for name, digest in listed.items() if name not in self.members}
 
     def names_in(self, folder: str) -> list[str]:
         prefix = f"{folder}/"
@@ -58,7 +68,7 @@ class Bundle(Struct, frozen=True):
             digest.update(held := chunk)
             advance(len(chunk))
         if digest.hexdigest() != self.checksums[name]:
-            raise damaged(f"{name} does not have the SHA-256 that {CHECKSUMS} lists", self.path)
+            raise _mismatch(name, self.path)
         if held:
             yield held
 
@@ -68,37 +78,46 @@ class Bundle(Struct, frozen=True):
         return b"".join(self.chunks(name))
 
 
-def open_bundle(path: Path, reporter: Reporter = SILENT) -> Bundle:
-    """Check the structure, then every file's hash, and that the images have their layers."""
+def read_bundle(path: Path, keys: Sequence[PublicKey] = ()) -> Bundle:
+    """Check the structure, and the signature if there are `keys`. Files are checked as read."""
     try:
-        bundle = _unpacked(path) if path.is_dir() else _packed(path)
+        bundle = _unpacked(path, keys) if path.is_dir() else _packed(path, keys)
     except OSError as error:
         raise InputError(f"cannot read it: {error.strerror}", where=error.filename) from error
+    index, names = bundle.index, {*bundle.members, *bundle.left_out}
+    for hazard in hazards(index, names):
+        raise unsafe(hazard, path)
+    needed = [f"{PROJECT}/{recipe_file(recipe.name)}" for recipe in index.recipes]
+    needed += (f"{PROJECT}/{stack_file(name)}" for name in index.stacks or ())
+    if index.kind == "images":
+        needed += (SCRIPT,) if index.update and not index.update.images else (IMAGES, SCRIPT)
+    for name in needed:
+        if name not in bundle.members:
+            raise damaged(f"{name} is missing", path)
+    project = [f"{name}/" for name in (*names, *(f"{PROJECT}/{each}" for each in index.folders))]
+    for part in (part for recipe in index.recipes for part in recipe.parts):
+        if not any(name.startswith(f"{PROJECT}/{part}/") for name in project):
+            raise damaged(f"{part} is missing", path)
+    return bundle
 
+
+def open_bundle(path: Path, reporter: Reporter = SILENT, keys: Sequence[PublicKey] = ()) -> Bundle:
+    """Read a bundle, and check every file's hash, and that the images have their layers."""
+    bundle = read_bundle(path, keys)
+    borrowed = bundle.index.update.layers.values() if bundle.index.update else ()
+    left_out = [layer for layers in borrowed for layer in layers]
     archives: list[ArchiveReader] = []
 
     def verify(name: str, advance: Advance) -> None:
         chunks: Iterable[bytes] = bundle.chunks(name, advance)
         if name == IMAGES:
-            archives.append(chunks := ArchiveReader(chunks))
+            archives.append(chunks := ArchiveReader(chunks, left_out))
         for _ in chunks:
             pass
 
     total = sum(member.size for member in bundle.members.values())
     with reporter.progress("Verifying", total, "bytes") as advance:
         parallel_map(verify, list(bundle.members), advance)
-    index = bundle.index
-    for hazard in hazards(index, bundle.members):
-        raise unsafe(hazard, path)
-    needed = [f"{PROJECT}/{recipe_file(recipe.name)}" for recipe in index.recipes]
-    needed += (f"{PROJECT}/{stack_file(name)}" for name in index.stacks or ())
-    for name in (INDEX, *needed, *((IMAGES, SCRIPT) if index.kind == "images" else ())):
-        if name not in bundle.members:
-            raise damaged(f"{name} is missing", path)
-    project = [f"{name}/" for name in (*bundle.names_in(PROJECT), *index.folders)]
-    for part in (part for recipe in index.recipes for part in recipe.parts):
-        if not any(name.startswith(f"{part}/") for name in project):
-            raise damaged(f"{part} is missing", path)
     return replace(bundle, image_contents=_contents(archives[0], path)) if archives else bundle
 
 
@@ -114,10 +133,9 @@ def _contents(archive: ArchiveReader, where: Path) -> set[str]:
     return archive.contents()
 
 
-def _packed(path: Path) -> Bundle:
+def _packed(path: Path, keys: Sequence[PublicKey]) -> Bundle:
     if path.exists() and not path.is_file():
         raise InputError("a bundle is read twice, so it must be a file or a folder", where=path)
-    index = None
     members: dict[str, Member] = {}
     for name, member in tar_members(path):
         if name in members:
@@ -126,18 +144,19 @@ def _packed(path: Path) -> Bundle:
             raise InputError(f"the bundle holds over {MAX_FILES:,} files", where=path)
         members[name] = member
         if name == INDEX:
-            index = decode_index(_whole(name, member), path)
-    if index is None:
+            decode_index(_whole(name, member), path)  # a newer format may go on in another way
+    if INDEX not in members:
         raise InputError(f"this is not an imgkit bundle: it has no {INDEX}", where=path)
     if CHECKSUMS not in members:
         raise damaged(f"it has no {CHECKSUMS}", path)
-    checksums = _checksums(members.pop(CHECKSUMS), path)
-    for name in sorted(members.keys() ^ checksums.keys()):
+    own = {name: members.pop(name) for name in (CHECKSUMS, SIGNATURE) if name in members}
+    bundle = _listed(path, own | {INDEX: members[INDEX]}, keys)
+    for name in sorted(members.keys() ^ bundle.checksums.keys()):
         raise damaged(f"{name} is {'not listed' if name in members else 'missing'}", path)
-    return Bundle(path, index, members, checksums)
+    return replace(bundle, members=members)
 
 
-def _unpacked(folder: Path) -> Bundle:
+def _unpacked(folder: Path, keys: Sequence[PublicKey]) -> Bundle:
     root = folder.resolve()
 
     def member(name: str) -> Member:
@@ -150,18 +169,35 @@ def _unpacked(folder: Path) -> Bundle:
 
     if not (root / INDEX).is_file():
         raise InputError(f"this is not an unpacked bundle: it has no {INDEX}", where=folder)
-    index = decode_index(_whole(INDEX, member(INDEX)), folder)
-    checksums = _checksums(member(CHECKSUMS), folder)
+    own = [INDEX, CHECKSUMS, *([SIGNATURE] if (root / SIGNATURE).exists() else [])]
+    bundle = _listed(folder, {name: member(name) for name in own}, keys)
     for wheel in root.glob(f"{WHEELS}/[!.]*"):  # nothing else would show that the list is short
-        if f"{WHEELS}/{wheel.name}" not in checksums:
+        if f"{WHEELS}/{wheel.name}" not in bundle.checksums:
             raise damaged(f"{WHEELS}/{wheel.name} is not listed", folder)
-    return Bundle(folder, index, {name: member(name) for name in checksums}, checksums)
+    return replace(bundle, members={name: member(name) for name in bundle.checksums})
 
 
-def _checksums(member: Member, where: Path) -> dict[str, str]:
-    text = _whole(CHECKSUMS, member).decode(errors="surrogateescape")
+def _listed(path: Path, own: dict[str, Member], keys: Sequence[PublicKey]) -> Bundle:
+    """The index and the checksums. Each is read once, so what is checked is what is used."""
+    data = {name: _whole(name, member) for name, member in own.items()}
+    index = decode_index(data[INDEX], path)
+    try:
+        key = require_signed(data[CHECKSUMS], data.get(SIGNATURE), keys, path) if keys else None
+    except WorkError as error:  # as for any other bundle that `load` refuses
+        raise InputError(error.message, where=path, fix=error.fix) from error
+    checksums = _checksums(data[CHECKSUMS], path)
+    if checksums.get(INDEX) != hashlib.sha256(data[INDEX]).hexdigest():
+        raise _mismatch(INDEX, path)
+    return Bundle(path, index, {}, checksums, SIGNATURE in data, key)
+
+
+def _mismatch(name: str, where: Path) -> InputError:
+    return damaged(f"{name} does not have the SHA-256 that {CHECKSUMS} lists", where)
+
+
+def _checksums(listing: bytes, where: Path) -> dict[str, str]:
     checksums = {}
-    *lines, rest = text.split("\n")
+    *lines, rest = listing.decode(errors="surrogateescape").split("\n")
     for number, line in enumerate([*lines, rest] if rest else lines, 1):
         found = re.fullmatch(r"([0-9a-f]{64})  (.+)", line)
         if found is None or number > len(lines):

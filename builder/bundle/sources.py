@@ -7,8 +7,8 @@ from pathlib import Path
 
 import requests
 
+from builder.bundle.digests import file_sha256
 from builder.bundle.index import WHEELS
-from builder.bundle.weights import file_sha256
 from builder.bundle.writing import Writer
 from builder.common.errors import WorkError
 from builder.common.reporting import Reporter

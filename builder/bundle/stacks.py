@@ -1,14 +1,9 @@
 """A stack in a bundle: its file, and a recipe for each server that needs no store and no --set."""
 
-import os
-from collections.abc import Iterable
-from pathlib import Path
-
 from msgspec import Struct
 from msgspec.structs import replace
 
 from builder.bundle.resolved import with_value, without_keys, yaml_text
-from builder.common.errors import InputError
 from builder.common.reporting import Reporter
 from builder.files import Sequence, YamlNode
 from builder.files.nodes import find, from_python
@@ -77,14 +72,3 @@ def _entry(written: YamlNode, recipe: str, name: str) -> YamlNode:
     entry = with_value(without_keys(entry, "set"), ("recipe",), recipe)
     is_named_anew = not find(entry, "name") and name != recipe
     return with_value(entry, ("name",), name) if is_named_anew else entry
-
-
-def refuse_private_key(stack: Stack, packed: Iterable[Path]) -> None:
-    """Refuse to pack the gateway's private key, which a copied folder or a model's may hold."""
-    tls = stack.gateway.tls
-    if tls and os.path.realpath(tls.key) in map(os.path.realpath, packed):
-        raise InputError(
-            f"the bundle would hold the private key {tls.key}",
-            where=stack.where("gateway.tls.key"),
-            fix="move it out of the model's folder, and of the folders that recipes copy",
-        )

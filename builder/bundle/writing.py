@@ -2,20 +2,23 @@
 
 import hashlib
 import tarfile
-from collections.abc import Iterable
-from typing import BinaryIO
+from collections.abc import Iterable, Iterator
+from typing import IO
 
-from builder.bundle.index import CHECKSUMS
+from builder.bundle.index import CHECKSUMS, SIGNATURE
 from builder.common.errors import InputError
+from builder.signing.signer import Signer
+from builder.weights.checksums import CHUNK
 from builder.weights.names import is_safe
 
 
 class Writer:
     """Writes a bundle's tar. `file` must be seekable, as a size is known only after the data."""
 
-    def __init__(self, file: BinaryIO, folder: str) -> None:
+    def __init__(self, file: IO[bytes], folder: str) -> None:
         self._file = file
         self._folder = folder
+        self._places: dict[str, tuple[int, int]] = {}
         self.checksums: dict[str, str] = {}
 
     def add(self, name: str, chunks: Iterable[bytes], *, mode: int = 0o644) -> int:
@@ -33,13 +36,26 @@ class Writer:
         end = self._file.tell()
         self._file.seek(start)
         self._file.write(_encoded(header))
+        self._places[name] = self._file.tell(), header.size
         self._file.seek(end)
         self.checksums[name] = digest.hexdigest()
         return header.size
 
-    def finish(self) -> None:
-        lines = [f"{digest}  {name}\n".encode() for name, digest in self.checksums.items()]
-        self.add(CHECKSUMS, lines)
+    def at(self, name: str) -> IO[bytes]:
+        """The tar, at the start of a file that was added. Nothing can be added after this."""
+        self._file.seek(self._places[name][0])
+        return self._file
+
+    def read(self, name: str) -> Iterator[bytes]:
+        file, size = self.at(name), self._places[name][1]
+        return (file.read(min(CHUNK, size - done)) for done in range(0, size, CHUNK))
+
+    def finish(self, signer: Signer | None = None) -> None:
+        """The checksums cover every other file, so their signature covers the whole bundle."""
+        listing = "".join(f"{digest}  {name}\n" for name, digest in self.checksums.items()).encode()
+        if signer:
+            self.add(SIGNATURE, [signer.sign(listing)])
+        self.add(CHECKSUMS, [listing])
         self._file.write(bytes(2 * tarfile.BLOCKSIZE))
 
 

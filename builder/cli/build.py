@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from builder.build.batch import build_images
-from builder.build.images import BuildOptions, Built
+from builder.build.options import BuildOptions, Built
 from builder.cli.console import Console, emit, emit_json, emit_table, show_error
 from builder.cli.options import complete_recipe, json_option, override_options, pass_workspace
 from builder.common.errors import ImgkitError

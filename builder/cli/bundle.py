@@ -31,6 +31,7 @@ _EXAMPLES = """\b
 Examples:
   imgkit bundle paddle-cpu-smollm2 -o smollm2.tar
   imgkit bundle k100-qwen3-8b k100-qwen3-moe --no-weights -o k100.tar
+  imgkit bundle k100-qwen3-moe --since qwen3.tar -o update.tar
   imgkit bundle prod --hardware h100-80g:4 -o prod.tar
   imgkit bundle k100-qwen3-moe --wheels -o wheels.tar
 
@@ -49,6 +50,12 @@ A stack comes with its gateway, and takes only --no-key and --hardware of these.
     required=True,
     type=click.Path(dir_okay=False, readable=False, path_type=Path),
     help="The tar file to write.",
+)
+@click.option(
+    "--since",
+    type=click.Path(readable=False, path_type=Path),
+    metavar="OLD",
+    help="Leave out what this earlier bundle holds. Its bundle.json is enough.",
 )
 @force_option
 @override_options
@@ -76,6 +83,7 @@ def bundle(
     workspace: Workspace,
     references: tuple[str, ...],
     output: Path,
+    since: Path | None,
     force: bool,
     overrides: tuple[str, ...],
     wheels: bool,
@@ -111,6 +119,7 @@ def bundle(
         force=force,
         wheels=wheels,
         weights=not wheels if weights is None else weights,
+        since=since,
         reporter=Console(),
     )
     if as_json:
@@ -142,7 +151,7 @@ def load(
 ) -> None:
     """Verify a bundle, then put its images, weights and recipes where `run` finds them."""
     if verify_only:
-        results = verify_bundle(path, Console())
+        results = verify_bundle(workspace, path, Console())
     else:
         results = load_bundle(
             workspace, path, on_conflict=on_conflict, force=force, reporter=Console()

@@ -41,7 +41,10 @@ def diagnose(workspace: Workspace, source: str, stalled: bool, as_json: bool) ->
         emit_json(reading.found)
     elif reading.found:
         emit(_described(reading.found))
-    if root := reading.unknown:
+    if (root := reading.unknown) and root.is_own:
+        say("This error is imgkit's own, and says what is wrong:")
+        say(f"  line {root.line_number}: {root.line}")
+    elif root:
         if reading.found:
             say("The real fault may be this other error, which imgkit does not know:")
         else:

@@ -25,6 +25,7 @@ from builder.files.output import write_text
 from builder.plan.launch import LaunchOptions
 from builder.prune.exports import note_export
 from builder.recipe.schema import Recipe
+from builder.site.references import is_unchecked_tag
 from builder.site.settings import Site
 from builder.stack.elsewhere import plan_each_alone, plan_for_idle_host
 from builder.stack.schema import is_stack, load_stack
@@ -135,6 +136,12 @@ def export(
         emit_document(written.text)
     for recipe, image in images:
         note_export(workspace, recipe, image, site.models_dir, output, console, written.caches)
+        if workspace.site.signing.trusted and site.registry and not workspace.pushed_image(recipe):
+            risk = "never pulls" if is_unchecked_tag(site, image) else "checks no signature of"
+            console.warn(
+                f"the file {risk} {image}; `imgkit build {recipe.name} --push` records "
+                "a signed digest for it to name"
+            )
     for warning in written.warnings:
         console.warn(warning)
 
@@ -148,7 +155,7 @@ def _of_recipe(
     cluster: Cluster,
     for_node: str | None,
 ) -> tuple[Export, list[tuple[Recipe, str]]]:
-    image = workspace.image(recipe)
+    image = workspace.launched_image(recipe)
     # A model was sized for certain cards of this host, so its file names those.
     is_model = recipe.name != recipe.path.stem
     sized_for = workspace.launch_here(recipe, options).hardware if is_model else None

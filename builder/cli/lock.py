@@ -20,7 +20,7 @@ from builder.workspace import Workspace
 @click.command()
 @click.argument("references", nargs=-1, metavar="[RECIPE]...", shell_complete=complete_recipe)
 @override_options
-@click.option("--update", is_flag=True, help="Move to the newest base, packages and model.")
+@click.option("--update", is_flag=True, help="Move to the newest parent, base, packages and model.")
 @click.option(
     "--builder", type=click.Choice(["auto", "sdk", "buildx"]), default="auto", help="As for build."
 )
@@ -37,7 +37,8 @@ def lock(
     as_json: bool,
 ) -> None:
     """Record bases, packages and model commits in imgkit.lock. All your own by default."""
-    source = workspace.without_lock() if update else workspace  # a lock can hold a base back
+    # A lock can hold back a base and a parent.
+    source = workspace.without_lock(moves_parents=True) if update else workspace
     stacks = named_stacks(workspace, references, overrides)
     names = [each for each in references if each not in stacks]
     if not references:

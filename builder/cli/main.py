@@ -23,7 +23,15 @@ _SECTIONS = {
         "import": "importing",
         "schema": "recipes",
     },
-    "Images": {"render": "render", "build": "build", "inspect": "inspect", "patch": "patch"},
+    "Images": {
+        "render": "render",
+        "build": "build",
+        "inspect": "inspect",
+        "sbom": "inspect",
+        "verify": "verify",
+        "patch": "patch",
+    },
+    "Following a vendor": {"outdated": "outdated", "update": "update", "diff": "diff"},
     "Launch": {
         "fit": "fit",
         "check": "check",

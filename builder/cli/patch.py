@@ -6,15 +6,11 @@ import click
 
 from builder.build.patch_trial import check_patches
 from builder.cli.console import Console, emit_json, emit_table, show_error
-from builder.cli.options import force_option, json_option, pass_workspace
+from builder.cli.options import force_option, json_option, override_options, pass_workspace
 from builder.common.errors import WorkError
 from builder.files.forms import local_path
 from builder.patch.checking import CheckResult
 from builder.workspace import Workspace
-
-_python_option = click.option(
-    "--python", default="python3", show_default=True, metavar="PATH", help="The image's Python."
-)
 
 
 @click.group()
@@ -25,27 +21,35 @@ def patch() -> None:
 @patch.command(
     epilog="""\b
 Examples:
+  imgkit patch check my-recipe
   imgkit patch check triton-gfx906 --against triton-3.1.0-cp311-cp311-linux_x86_64.whl
   imgkit patch check first second --against ~/src/server
   imgkit patch check my-fix --against vendor/image:tag"""
 )
-@click.argument("names", nargs=-1, required=True, metavar="NAME...")
+@click.argument("names", nargs=-1, required=True, metavar="NAME...|RECIPE")
 @click.option(
     "--against",
-    required=True,
     metavar="FOLDER|ARCHIVE|IMAGE",
-    help="A folder, a wheel, an sdist or a local image.",
+    help="A folder, a wheel, an sdist or a local image.  [default: the recipe's base]",
 )
-@_python_option
+@click.option("--python", metavar="PATH", help="The image's Python.  [default: python3]")
+@override_options
 @json_option
 @pass_workspace
 def check(
-    workspace: Workspace, names: tuple[str, ...], against: str, python: str, as_json: bool
+    workspace: Workspace,
+    names: tuple[str, ...],
+    against: str | None,
+    python: str | None,
+    overrides: tuple[str, ...],
+    as_json: bool,
 ) -> None:
-    """Try patches, each on top of the last, and change nothing."""
-    results = check_patches(workspace, names, against, python=python)
+    """Try patches, or all of a recipe's, each on top of the last, and change nothing."""
+    results = check_patches(workspace, names, against, overrides, python=python, reporter=Console())
     if as_json:
         emit_json(results)
+    elif not results:
+        Console().note(f"{names[0]} has no patches")
     else:
         emit_table(["patch", "status", "package", "files"], map(_row, results))
     for result in results:
@@ -74,7 +78,9 @@ Example:
 @click.option("-o", "--output", required=True, metavar="FOLDER", help="A folder to create.")
 @click.option("--why", metavar="TEXT", help="What fails without the patch.")
 @force_option
-@_python_option
+@click.option(
+    "--python", default="python3", show_default=True, metavar="PATH", help="The image's Python."
+)
 @json_option
 @pass_workspace
 def capture(

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from itertools import chain
 
 from builder.common.errors import ImgkitError
+from builder.diagnose.advice import safe_to_show
 from builder.diagnose.figures import Setup
 from builder.diagnose.logs import blocks_of_lines
 from builder.diagnose.search import read_log
@@ -22,11 +23,13 @@ def explained(
     lines = chain(log, [] if stalled else [error.message])
     extra = [workspace.project.root / "signatures"]
     reading = read_log(blocks_of_lines(lines), extra, setup or Setup(), stalled=stalled)
+    root = reading.unknown
     if reading.found:
         first = reading.found[0]
         error.cause, error.fix = f"{first.cause} [{first.kind}]", first.fix
-        if reading.unknown:
-            error.cause += f" The log also holds an unknown error: {reading.unknown.line}"
-    elif reading.unknown and reading.unknown.line not in error.message:
-        error.cause = f"not a known fault; the root error is: {reading.unknown.line}"
+        if root and not root.is_own:
+            error.cause += f" The log also holds an unknown error: {root.line}"
+    elif root and root.line.strip(".") not in safe_to_show(error.message):
+        opening = "" if root.is_own else "not a known fault; the root error is: "
+        error.cause = opening + root.line
     return error

@@ -21,6 +21,7 @@ _FORMS = (
     ),
 )
 _WRAPPER = len(_FORMS)
+_MOST_DETAILS = 30  # lines between one of our errors and its fix
 HARMLESS = re.compile(r"\b(?:WARN(?:ING)?|INFO|DEBUG)\b|Warning: |\b(?:except|raise|class) \w")
 LINES_WEIGHED = 500  # for each word in a block, so that a flood of them costs little
 
@@ -29,9 +30,17 @@ class ErrorLine(Struct, frozen=True):
     line: str
     line_number: int
     lead_up: bytes = b""  # the line and what came just before it, in lower case
+    is_own: bool = False  # imgkit printed it, so it explains itself
 
     def shown(self) -> "ErrorLine":
         return replace(self, line=shortened(safe_to_show(self.line), "error"))
+
+
+def _is_own(line: str, window: Window, position: int) -> bool:
+    """Whether a program in the image signed the line, or a `fix:` follows it, as in our errors."""
+    after = window.lines_after(window.line_at(position)[1], _MOST_DETAILS)
+    rest = (each for each in after if not re.search(r"(?:^| )(?:\||cause:)(?: |$)", each))
+    return "imgkit: " in line or ("error: " in line and next(rest, "").startswith("fix: "))
 
 
 class RootError:
@@ -63,7 +72,8 @@ class RootError:
                 continue
             if not is_caught(window, position, self._catalog.caught):
                 lead_up = window.lowered_before(position) + line.encode().lower()
-                first[form] = ErrorLine(line, window.line_number(position), lead_up)
+                is_own = _is_own(line, window, position)
+                first[form] = ErrorLine(line, window.line_number(position), lead_up, is_own)
 
     def _form(self, line: str) -> int | None:
         for form, regex in enumerate(_FORMS):

@@ -17,6 +17,7 @@ from builder.dockerfile.sections import Dockerfile
 from builder.dockerfile.templates import own_templates
 from builder.files import read_text
 from builder.patch import context_files
+from builder.recipe.parts import patch_folders
 from builder.recipe.project import INSIDE, Project
 from builder.recipe.schema import Recipe
 
@@ -94,9 +95,10 @@ def loaded_record(recipe: Recipe, project: Project, name: str, keys: str) -> Pat
 
     Its name covers all that the user can edit and nothing that a release can change.
     """
-    folders = [project.root / "patches" / step.patch for step in recipe.image.steps if step.patch]
-    patches = [context_files(folder) for folder in folders if (folder / "patch.yaml").is_file()]
-    templates = [read_text(project.root / "templates" / t) for t in own_templates(project, recipe)]
+    found = patch_folders(project, recipe)
+    folders = [found[step.patch] for step in recipe.image.steps if step.patch]
+    patches = [context_files(each) for each in folders if each.parents[1] not in project.roots[1:]]
+    templates = [read_text(path) for path in own_templates(project, recipe).values()]
     own = _hash(name, keys, patches, templates, recipe.target, recipe.image.template)
     return project.root / LOADED / own
 

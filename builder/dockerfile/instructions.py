@@ -13,7 +13,7 @@ from builder.dockerfile.pins import Pins, required_names
 from builder.dockerfile.quoting import shell_word, shell_words
 from builder.files import Location, read_text
 from builder.patch import context_files
-from builder.recipe.project import INSIDE, Project, inside_file
+from builder.recipe.project import INSIDE, inside_file
 from builder.recipe.schema import Image
 from builder.recipe.steps import Copy, Pip, Source, Step
 
@@ -24,10 +24,10 @@ class Instructions:
     """Writes instructions in order, and collects in `files` what they copy."""
 
     def __init__(
-        self, image: Image, project: Project, inputs: BuildInputs, pins: Pins | None
+        self, image: Image, patches: dict[str, Path], inputs: BuildInputs, pins: Pins | None
     ) -> None:
         self._image = image
-        self._project = project
+        self._patches = patches
         self._inputs = inputs
         self._pins = pins
         self._python = shell_word(image.python)
@@ -61,7 +61,7 @@ class Instructions:
             "pip": lambda pip: self._pip(pip, number, where),
             "source": self._source,
             "copy": lambda copy: self._copy(copy, number, where),
-            "patch": lambda name: self._patch(name, where),
+            "patch": self._patch,
             "run": self._run,
         }
         return writers[step.kind](getattr(step, step.kind))
@@ -142,8 +142,8 @@ class Instructions:
         into_folder = copy.to.endswith("/") and self.files[name].kind != "folder"
         return [quoting.copy(name, copy.to + copy.source.name if into_folder else copy.to)]
 
-    def _patch(self, name: str, where: Location) -> list[str]:
-        for path, content in context_files(self._project.patch_folder(name, where)).items():
+    def _patch(self, name: str) -> list[str]:
+        for path, content in context_files(self._patches[name]).items():
             self.files[f"patches/{name}/{path}"] = Entry(content)
         return [
             *self.ship("patcher"),

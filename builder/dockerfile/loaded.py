@@ -1,7 +1,8 @@
 """The notes with which `imgkit load` ties a recipe to the fingerprint of a bundle's image.
 
-A note is the fingerprint and its format's version. One of version 1 has only the fingerprint, and
-its name covers the whole context of an own Dockerfile, and no file's mode.
+A note is the fingerprint, its format's version and, once the image is pushed, its digest. One of
+version 1 has only the fingerprint, and its name covers the whole context of an own Dockerfile, and
+no file's mode.
 """
 
 from contextlib import suppress
@@ -17,14 +18,21 @@ from builder.recipe.project import Project
 from builder.recipe.schema import Recipe
 
 
-def note_loaded(recipe: Recipe, project: Project, name: str, keys: str, fingerprint: str) -> None:
-    write_atomically(loaded_record(recipe, project, name, keys), f"{fingerprint} 2\n".encode())
+def note_loaded(
+    recipe: Recipe, project: Project, name: str, keys: str, fingerprint: str, digest: str = ""
+) -> None:
+    text = f"{fingerprint} 2 {digest}".rstrip()
+    write_atomically(loaded_record(recipe, project, name, keys), f"{text}\n".encode())
 
 
-def loaded_fingerprint(recipe: Recipe, project: Project, name: str, keys: str) -> str | None:
+def read_loaded(
+    recipe: Recipe, project: Project, name: str, keys: str
+) -> tuple[str | None, str | None]:
+    """The fingerprint and the digest in a recipe's note."""
     if not (project.root / LOADED).is_dir():
-        return None
-    return next(iter(_fields(loaded_record(recipe, project, name, keys))), None)
+        return None, None
+    fields = dict(enumerate(_fields(loaded_record(recipe, project, name, keys))))
+    return fields.get(0), fields.get(2)
 
 
 def loaded_in_version_1(

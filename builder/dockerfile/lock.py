@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 from msgspec import Struct
@@ -16,9 +17,12 @@ from builder.files import dump_yaml, load, read_text
 from builder.hardware.devices import ARCHITECTURES
 from builder.recipe.schema import Recipe
 from builder.recipe.steps import Step
-from builder.recipe.values import Word
+from builder.recipe.values import Commit, Word, text_like
 
 FILE_NAME = "imgkit.lock"
+_ALWAYS_WRITTEN = ("images", "models")
+
+Digest = Annotated[str, text_like("a digest, as sha256:HEX", r"sha256:[0-9a-f]{64}")]
 
 
 class LockedImage(Struct, frozen=True):
@@ -31,6 +35,8 @@ class Lock(Struct, frozen=True):
     version: int = 1
     images: dict[str, LockedImage] = {}
     models: dict[str, Word] = {}
+    parents: dict[str, Commit] = {}
+    pushed: dict[Word, Digest] = {}  # by REGISTRY/NAME:FINGERPRINT
 
     def image_for(self, declared: tuple[str, ...]) -> LockedImage | None:
         return next((each for each in self.images.values() if each.declared == declared), None)
@@ -54,15 +60,17 @@ class Lock(Struct, frozen=True):
             while key in images:
                 key = f"{key}.{recipe_name}"
             images[key] = LockedImage((recipe_name,), declared, pins)
-        return Lock(self.version, dict(sorted(images.items())), self.models)
+        return replace(self, images=dict(sorted(images.items())))
 
     def with_model(self, source: str, commit: str) -> "Lock":
-        return Lock(
-            self.version, self.images, dict(sorted((self.models | {source: commit}).items()))
-        )
+        return replace(self, models=dict(sorted((self.models | {source: commit}).items())))
+
+    def with_parents(self, commits: dict[str, str]) -> "Lock":
+        return replace(self, parents=dict(sorted((self.parents | commits).items())))
 
     def text(self) -> str:
         data = msgspec.json.decode(msgspec.json.encode(self))
+        data = {key: value for key, value in data.items() if value or key in _ALWAYS_WRITTEN}
         return "# Written by `imgkit lock`. Commit it.\n" + dump_yaml(data)
 
 

@@ -76,6 +76,12 @@ def read_own_dockerfile(recipe: Recipe) -> OwnDockerfile | None:
     return OwnDockerfile(path, text, stage.base, images, stage.runs_commands, distinct)
 
 
+def base_of(recipe: Recipe) -> str:
+    """The base as the recipe writes it, or as its own Dockerfile does."""
+    own = read_own_dockerfile(recipe)
+    return own.base if own else recipe.image.base
+
+
 def context_sources(each: Instruction, text: str, variables: Mapping[str, str]) -> Iterator[str]:
     """The paths and patterns that an instruction reads. `$` starts a part that is not known."""
     keyword = each.keyword.removeprefix("ONBUILD ")

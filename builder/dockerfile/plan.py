@@ -10,7 +10,7 @@ from builder.dockerfile import quoting
 from builder.dockerfile.context import Context, Entry
 from builder.dockerfile.fingerprint import fingerprint, recipe_digest
 from builder.dockerfile.inputs import BuildInputs
-from builder.dockerfile.loaded import loaded_fingerprint, loaded_in_version_1
+from builder.dockerfile.loaded import loaded_in_version_1, read_loaded
 from builder.dockerfile.lock import Lock, declaration, platform_of
 from builder.dockerfile.own_context import HostPaths, own_context
 from builder.dockerfile.own_dockerfile import read_own_dockerfile
@@ -42,6 +42,7 @@ class Identity(Struct, frozen=True):
     keys: str  # the part of `inputs` that no release changes
     as_is: Reference | None = None  # the base, where it is run with no build
     is_loaded: bool = False
+    pushed_since_load: str | None = None  # the digest that the loaded image got
 
     def builds_same(self, other: "Identity") -> bool:
         return (self.name, self.inputs) == (other.name, other.inputs)
@@ -57,9 +58,13 @@ class Identity(Struct, frozen=True):
         if self.as_is:
             pulled_as = mirrored_reference(self.as_is, site.mirrors)
             return self.bundled_tag(site) if self.is_loaded else str(pulled_as)
+        return str(self.pushed_name(site))
+
+    def pushed_name(self, site: Site) -> Reference:
+        """Its name in the site's registry. For a base that is run as it is, that of its copy."""
         registry = (site.registry or "imgkit").rstrip("/")
         text = f"{registry}/{self.name}:{self.fingerprint}"
-        return str(parse_reference(text, "the site's 'registry'"))
+        return parse_reference(text, "the site's 'registry'")
 
 
 class BuildPlan(Struct, frozen=True):
@@ -75,6 +80,7 @@ class BuildPlan(Struct, frozen=True):
     first: "BuildPlan | None" = None  # builds `image.dockerfile`, on which this one starts
     other_bases: dict[str, Reference] = {}  # that file's other images, by the names that it gives
     weights_left_out: tuple[str, ...] = ()  # of that file's context
+    pushed: Reference | None = None  # the image as the lock records it, with its digest
 
     def context(self, base_labels: Mapping[str, str] | None = None) -> Context:
         """The files to build from. Labels go last, together, to cost one layer and no cache."""
@@ -111,11 +117,13 @@ def identify(recipe: Recipe, project: Project, host: HostPaths, lock: Lock) -> I
     if not image.as_is:
         dockerfile = write_dockerfile(recipe, project, str(base), BuildInputs(Site()), pins)
         inputs = fingerprint(recipe, keys, dockerfile)
-    loaded = loaded_fingerprint(recipe, project, name, keys)
+    loaded, digest = read_loaded(recipe, project, name, keys)
     loaded = loaded or loaded_in_version_1(recipe, project, host, name, platform, pins)
     pinned = replace(base, digest=(pins and pins.base_digest) or base.digest)
     as_is = pinned if image.as_is else None
-    return Identity(name, loaded or inputs, platform, pins, inputs, keys, as_is, bool(loaded))
+    return Identity(
+        name, loaded or inputs, platform, pins, inputs, keys, as_is, bool(loaded), digest
+    )
 
 
 def plan_build(

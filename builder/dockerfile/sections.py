@@ -12,6 +12,7 @@ from builder.dockerfile.instructions import Instructions
 from builder.dockerfile.pins import Pins
 from builder.dockerfile.syntax import read_instructions
 from builder.files import Location
+from builder.recipe.parts import patch_folders
 from builder.recipe.project import Project
 from builder.recipe.schema import Recipe
 from builder.recipe.steps import Step
@@ -72,7 +73,7 @@ def write_dockerfile(
     recipe: Recipe, project: Project, base: str, inputs: BuildInputs, pins: Pins | None
 ) -> Dockerfile:
     image = recipe.image
-    writer = Instructions(image, project, inputs, pins)
+    writer = Instructions(image, patch_folders(project, recipe), inputs, pins)
     setup, steps, verify = [], [], []
     if environment := writer.environment():
         setup.append(Section("environment", "Environment", environment, recipe.where("image.env")))
@@ -103,8 +104,7 @@ def write_dockerfile(
         "verify": _joined(verify),
         "ship": lambda name: "\n".join(writer.ship(name)),
     }
-    name = templates.template_name(project, recipe)
-    rendered = templates.render(project, name, variables, recipe.where("image.template"))
+    rendered = templates.render(project, recipe, variables)
     text = re.sub(r"\n{3,}", "\n\n", rendered).strip() + "\n"
     dockerfile = Dockerfile(text, writer.files, (*setup, *steps, *verify))
     if (layers := dockerfile.added_layers()) >= MOST_LAYERS:

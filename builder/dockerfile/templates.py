@@ -11,8 +11,9 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from builder.common.errors import ImgkitError, InputError, suggest
 from builder.dockerfile import quoting
-from builder.files import Location, read_text
+from builder.files import read_text
 from builder.files.reading import display_path
+from builder.recipe.parts import roots_for
 from builder.recipe.project import Project
 from builder.recipe.schema import Recipe
 
@@ -56,8 +57,9 @@ def _environment(roots: tuple[Path, ...]) -> jinja2.Environment:
     return environment
 
 
-def render(project: Project, name: str, variables: Mapping[str, object], where: Location) -> str:
-    environment = _environment(project.roots)
+def render(project: Project, recipe: Recipe, variables: Mapping[str, object]) -> str:
+    name, roots = _template_of(project, recipe)
+    environment, where = _environment(roots), recipe.where("image.template")
     try:
         return environment.get_template(name).render(variables)
     except jinja2.TemplateNotFound as error:
@@ -87,21 +89,29 @@ def render(project: Project, name: str, variables: Mapping[str, object], where: 
         ) from error
 
 
-def own_templates(project: Project, recipe: Recipe) -> list[str]:
-    """The files in the project's own templates/ that the recipe's Dockerfile is made from."""
-    own, built_in = project.root / "templates", project.built_in / "templates"
-    names = [template_name(project, recipe)]
-    used = []
+def own_templates(project: Project, recipe: Recipe) -> dict[str, Path]:
+    """The templates, other than built-in ones, that the recipe's Dockerfile is made from."""
+    first, roots = _template_of(project, recipe)
+    folders = [root / "templates" for root in roots if root in (project.root, *roots[:-1])]
+    names = [first]
+    used: dict[str, Path] = {}
     for name in names:
-        is_own = not name.startswith(BUILT_IN_PREFIX) and (own / name).is_file()
-        path = own / name if is_own else built_in / name.removeprefix(BUILT_IN_PREFIX)
-        used += [os.path.normpath(name)] if is_own else []
+        searched = [] if name.startswith(BUILT_IN_PREFIX) else folders
+        own = next((each / name for each in searched if (each / name).is_file()), None)
+        path = own or project.built_in / "templates" / name.removeprefix(BUILT_IN_PREFIX)
+        used |= {os.path.normpath(name): own} if own else {}
         parsed = jinja2.Environment().parse(read_text(path) if path.is_file() else "")
         for other in jinja2.meta.find_referenced_templates(parsed):
             if other is None:  # a name that is worked out while rendering could be any
-                return sorted(p.relative_to(own).as_posix() for p in own.rglob("*") if p.is_file())
+                return _all_templates(folders)
             names += [] if other in names else [other]
     return used
+
+
+def _all_templates(folders: list[Path]) -> dict[str, Path]:
+    files = ((folder, path) for folder in reversed(folders) for path in folder.rglob("*"))
+    named = {path.relative_to(folder).as_posix(): path for folder, path in files if path.is_file()}
+    return dict(sorted(named.items()))
 
 
 def _line_of(error: Exception) -> str | None:
@@ -113,8 +123,15 @@ def _line_of(error: Exception) -> str | None:
     return line
 
 
-def template_name(project: Project, recipe: Recipe) -> str:
-    """The recipe's own template, or else its target's, or else the one for any accelerator."""
-    name = f"{recipe.target}.Dockerfile.j2"
-    exists = any((root / "templates" / name).is_file() for root in project.roots)
-    return recipe.image.template or (name if exists else "accelerator.Dockerfile.j2")
+def _template_of(project: Project, recipe: Recipe) -> tuple[str, tuple[Path, ...]]:
+    """The recipe's own template, or else its target's, or else the one for any accelerator.
+
+    The projects to search come with it. Its own is the first, so that it finds its own parts.
+    """
+    roots = roots_for(project, recipe, "image.template" if recipe.image.template else None)
+    usual = (f"{recipe.target}.Dockerfile.j2", "accelerator.Dockerfile.j2")
+    for name in (recipe.image.template,) if recipe.image.template else usual:
+        for root in roots:
+            if (root / "templates" / name).is_file():
+                return name, roots if root == roots[-1] else tuple(dict.fromkeys([root, *roots]))
+    return name, roots

@@ -14,7 +14,7 @@ from builder.engine.content import content_digest
 
 _BLOCK = 1 << 20
 _LARGEST_JSON = 8 << 20
-_COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd")  # gzip and zstd
+COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd")  # gzip and zstd
 
 
 class UnreadableArchive(Exception):
@@ -41,8 +41,9 @@ class _Tee:
 class ArchiveReader:
     """Checks an archive as iteration passes its chunks on. Other methods first read the rest."""
 
-    def __init__(self, chunks: Iterable[bytes]) -> None:
-        self._digests: dict[str, str] = {}
+    def __init__(self, chunks: Iterable[bytes], left_out: Iterable[str] = ()) -> None:
+        """`left_out` are the digests of the layers that the archive need not hold."""
+        self._digests = {blob_name(each): each.removeprefix("sha256:") for each in left_out}
         self._compressed: set[str] = set()
         self._links: dict[str, str] = {}
         self._texts: dict[str, bytes] = {}
@@ -64,7 +65,7 @@ class ArchiveReader:
                         digest = hashlib.sha256(first := file.read(_LARGEST_JSON))
                         if first.startswith((b"{", b"[")):
                             self._texts[name] = first
-                        elif first.startswith(_COMPRESSED):
+                        elif first.startswith(COMPRESSED):
                             self._compressed.add(name)
                         while block := file.read(_BLOCK):
                             digest.update(block)
@@ -120,7 +121,7 @@ class ArchiveReader:
     def _blob_faults(self, manifest: Any, *, is_list: bool = False) -> Iterator[str]:
         """Faults in a manifest's blobs. A list's other platforms and attestations may be absent."""
         for entry in manifest.get("manifests") or ():
-            name = _blob(entry)
+            name = blob_name(entry["digest"])
             is_image = (entry.get("platform") or {}).get("os") != "unknown"
             if is_image and (name in self._digests or not is_list):
                 if faults := list(self._file_faults(name, entry["digest"])):
@@ -128,9 +129,9 @@ class ArchiveReader:
                 else:
                     yield from self._blob_faults(self._json(name), is_list=True)
         config = manifest.get("config")
-        if config and (not is_list or _blob(config) in self._digests):
+        if config and (not is_list or blob_name(config["digest"]) in self._digests):
             for entry in (config, *(manifest.get("layers") or ())):
-                yield from self._file_faults(_blob(entry), entry["digest"])
+                yield from self._file_faults(blob_name(entry["digest"]), entry["digest"])
 
     def _file_faults(self, name: str, digest: str) -> Iterator[str]:
         found = self._digests.get(self._links.get(name, name))
@@ -140,5 +141,5 @@ class ArchiveReader:
             yield f"{name} does not have the digest that its image names"
 
 
-def _blob(descriptor: Any) -> str:
-    return f"blobs/{descriptor['digest'].replace(':', '/')}"
+def blob_name(digest: str) -> str:
+    return f"blobs/{digest.replace(':', '/')}"

@@ -31,9 +31,13 @@ def build_with_buildx(
     use_cache: bool,
     on_line: Callable[[BuildLine], None],
     cache: Reference | None = None,
+    keeps_cache: bool = False,
 ) -> BuildFailure | None:
-    """Build with buildx. `cache` is an image in a registry, whose layers are reused if they fit."""
-    command, environ = _invocation(engine, plan, use_cache, cache)
+    """Build with buildx. `cache` is an image in a registry, whose layers are reused if they fit.
+
+    `keeps_cache` makes the result such an image.
+    """
+    command, environ = _invocation(engine, plan, use_cache, cache, keeps_cache)
     reader = OutputReader(plan.dockerfile)
     with _running(command, environ, context) as process:
         for text in split_lines(cast(IO[bytes], process.stdout)):
@@ -47,7 +51,7 @@ def build_with_buildx(
 
 
 def _invocation(
-    engine: Engine, plan: BuildPlan, use_cache: bool, cache: Reference | None
+    engine: Engine, plan: BuildPlan, use_cache: bool, cache: Reference | None, keeps_cache: bool
 ) -> tuple[list[str], dict[str, str]]:
     """The command and its environment. Passwords go in the latter, as anyone can read a command."""
     if (program := find_buildx(engine)) is None:
@@ -76,7 +80,7 @@ def _invocation(
     }
     if plan.network:
         command.append(f"--network={plan.network}")
-    if cache:
+    if keeps_cache:
         # The engine's own BuildKit can export no other kind, unless it stores images in containerd.
         command.append("--cache-to=type=inline")
     if not use_cache:

@@ -48,6 +48,12 @@ def make_volume(engine: Engine, plan: LaunchPlan) -> None:
         _open_to_all(engine, image.id, volume)
 
 
+def make_empty_volume(engine: Engine, name: str) -> None:
+    if _labels(engine, name) is None:
+        with engine.calling(f"create the volume {name}"):
+            engine.api.create_volume(name)
+
+
 def volume_names(engine: Engine) -> list[str]:
     with engine.calling("list volumes"):
         return sorted(each["Name"] for each in engine.api.volumes()["Volumes"] or ())

@@ -20,7 +20,12 @@ _BUILDKIT_NETWORKS = (None, "default", "host", "none")
 
 
 def choose_builder(
-    engine: Engine, plan: BuildPlan, wanted: BuilderName, cache: Reference | None
+    engine: Engine,
+    plan: BuildPlan,
+    wanted: BuilderName,
+    cache: Reference | None,
+    *,
+    keeps_cache: bool,
 ) -> tuple[Builder, bool]:
     """The builder, and whether its Dockerfile may have BuildKit's mounts and secrets."""
     if engine.is_podman:
@@ -28,7 +33,7 @@ def choose_builder(
     is_current = version_gte(engine.api.api_version, _BUILDKIT_BY_DEFAULT)
     suits_buildkit = wanted == "auto" and is_current and plan.network in _BUILDKIT_NETWORKS
     if wanted == "buildx" or (suits_buildkit and find_buildx(engine)):
-        return partial(build_with_buildx, cache=cache), True
+        return partial(build_with_buildx, cache=cache, keeps_cache=keeps_cache), True
     if plan.secrets:
         raise InputError(
             "the package index needs a password, which this builder would leave in the image",

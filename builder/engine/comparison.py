@@ -20,7 +20,7 @@ _CONFIG = ("Entrypoint", "Cmd", "User", "WorkingDir", "Healthcheck")
 _HOST_CONFIG = (
     "Binds", "CapAdd", "CapDrop", "CpusetCpus", "DeviceRequests", "Devices", "ExtraHosts",
     "GroupAdd", "IpcMode", "Memory", "Mounts", "NanoCpus", "PidMode", "PortBindings", "Privileged",
-    "Runtime", "SecurityOpt", "ShmSize", "Tmpfs", "Ulimits", "UsernsMode",
+    "ReadonlyRootfs", "Runtime", "SecurityOpt", "ShmSize", "Tmpfs", "Ulimits", "UsernsMode",
 )  # fmt: skip
 SET_AT_START = {"HOME", "HOSTNAME", "TERM", "container"}  # by Podman
 

@@ -165,6 +165,12 @@ def connect(environ: Mapping[str, str], url: str | None = None) -> Engine:
     return Engine(api, address, environ)
 
 
+def connect_if_any(environ: Mapping[str, str]) -> Engine | None:
+    with suppress(HostError):
+        return connect(environ)
+    return None
+
+
 def _advice(address: str, cause: str) -> str:
     if address.startswith("ssh://"):
         return "`ssh HOST docker version` must work with no prompt: use a key and an agent"

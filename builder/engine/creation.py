@@ -74,6 +74,7 @@ def host_config(engine: Engine, plan: LaunchPlan) -> dict[str, Any]:
         "DeviceRequests": list(_device_requests(plan)),
         "GroupAdd": list(plan.groups),
         "Privileged": plan.privileged,
+        "ReadonlyRootfs": plan.read_only,
         "CapAdd": [name if name == "ALL" else f"CAP_{name}" for name in plan.cap_add],
         "SecurityOpt": list(map(_security_option, plan.security_opt)),
         "IpcMode": plan.ipc,

@@ -1,4 +1,4 @@
-"""Looking at images, tagging them and pulling them."""
+"""Looking at images, tagging them, and following a pull or a push."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -11,7 +11,6 @@ from builder.common.errors import WorkError
 from builder.common.reporting import Reporter
 from builder.engine.connection import Engine, event_error, watched
 from builder.engine.content import content_digest
-from builder.engine.logins import Login, with_login
 from builder.site.references import Reference
 
 IDLE_SECONDS = 600
@@ -52,7 +51,7 @@ def list_images(engine: Engine, label: str) -> list[ListedImage]:
     images = {
         each["Id"]: ListedImage(
             each["Id"],
-            named(each["RepoTags"]),
+            _tags(named(each["RepoTags"])),
             named(each["RepoDigests"]),
             each["Labels"],
             each["Size"],
@@ -60,6 +59,11 @@ def list_images(engine: Engine, label: str) -> list[ListedImage]:
         for each in listed
     }
     return sorted(images.values(), key=lambda image: (image.tags, image.id))
+
+
+def _tags(names: Iterable[str]) -> tuple[str, ...]:
+    """The containerd store also lists the digest that an image was pulled by as a tag."""
+    return tuple(name for name in names if "@" not in name)
 
 
 def history(engine: Engine, image_id: str) -> list[str]:
@@ -96,7 +100,7 @@ def find_image(engine: Engine, name: str) -> LocalImage | None:
         architecture=found.get("Architecture") or "",
         layers=layers,
         content=content_digest(layers, config),
-        tags=tuple(found.get("RepoTags") or ()),
+        tags=_tags(found.get("RepoTags") or ()),
         on_build=tuple(config.get("OnBuild") or ()),
         user=config.get("User") or "",
         variables=tuple(each.partition("=")[0] for each in config.get("Env") or ()),
@@ -112,28 +116,6 @@ def remove_tag(engine: Engine, tag: str, *, force: bool = False, prune: bool = F
     """Remove a tag: with `force` even if a container uses it, with `prune` its build cache too."""
     with engine.calling(f"remove the tag {tag}"):
         engine.api.remove_image(tag, force=force, noprune=not prune)
-
-
-def pull(engine: Engine, image: Reference, platform: str | None, reporter: Reporter) -> LocalImage:
-    """Pull an image. A failed pull is an error even if an older copy is here."""
-
-    def attempt(login: Login) -> None:
-        with engine.calling(f"pull {image}"):
-            events = engine.api.pull(
-                image.repository,
-                tag=image.digest or image.tag or "latest",
-                platform=platform,
-                auth_config=login,
-                stream=True,
-                decode=True,
-            )
-            follow_transfer(events, f"pull {image}", reporter)
-
-    with reporter.activity(f"Pulling {image}"):
-        with_login(image.host, engine.environ, attempt)
-    if (pulled := find_image(engine, str(image))) is None:
-        raise WorkError(f"the engine ended the pull of {image} without the image")
-    return pulled
 
 
 def follow_transfer(

@@ -27,6 +27,7 @@ def parse_info(reply: Mapping[str, Any], host: Probe | None = None) -> EngineInf
     has_own_containerd = "/docker/containerd/" in address or "name=rootless" in security
     is_elsewhere = has_containerd_store and not has_own_containerd
     has_podman_cdi = is_podman and version_numbers(version) >= _PODMAN_WITH_CDI
+    registries = (reply.get("RegistryConfig") or {}).get("IndexConfigs") or {}
     return EngineInfo(
         product="Podman" if is_podman else "Docker",
         version=version,
@@ -42,6 +43,9 @@ def parse_info(reply: Mapping[str, Any], host: Probe | None = None) -> EngineInf
         cdi_devices=tuple(each["ID"] for each in reply.get("DiscoveredDevices") or ()),
         needs_cdi=is_podman,
         limits_logs=is_podman or reply.get("LoggingDriver") != STOCK_LOG_DRIVER,
+        insecure_registries=tuple(
+            h for h, each in registries.items() if each.get("Secure") is False
+        ),
     )
 
 

@@ -1,15 +1,17 @@
 """A pushed image with no engine: reading its config, and tagging it as a Docker manifest."""
 
+import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import requests
 from msgspec.structs import replace
 
-from builder.common.errors import WorkError, root_cause
-from builder.engine.logins import Login, with_login
-from builder.engine.registry_http import manifest_request
+from builder.common.errors import WorkError
+from builder.engine.content import content_digest
+from builder.engine.registry_http import RegistryClient
 from builder.site.references import Reference
 
 DOCKER_MANIFEST = "application/vnd.docker.distribution.manifest.v2+json"
@@ -31,19 +33,33 @@ def read_origin(
     image: Reference, platform: str, environ: Mapping[str, str]
 ) -> tuple[dict[str, str], list[str]]:
     """A pushed image's labels, and what made each of its steps, newest first."""
-    try:
-        blob = replace(image, digest=_manifest_for(image, platform, environ)["config"]["digest"])
-        config = _call("GET", blob, environ, is_blob=True).json()
+    with _config(image, platform, environ) as config:
         steps = [str(step.get("created_by", "")) for step in config.get("history") or ()]
         return dict(config.get("config", {}).get("Labels") or {}), steps[::-1]
+
+
+def read_content(image: Reference, platform: str, environ: Mapping[str, str]) -> str:
+    """What `LocalImage.content` would be after a pull."""
+    with _config(image, platform, environ) as config:
+        return content_digest(config["rootfs"]["diff_ids"], config.get("config") or {})
+
+
+@contextmanager
+def _config(image: Reference, platform: str, environ: Mapping[str, str]) -> Iterator[Any]:
+    try:
+        blob = replace(image, digest=_manifest_for(image, platform, environ)["config"]["digest"])
+        yield _call("GET", blob, environ, is_blob=True).json()
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise WorkError("what the registry holds here is not an image", where=image) from error
 
 
 def tag_as_docker_manifest(
     pushed: Reference, tag: str, platform: str, environ: Mapping[str, str]
-) -> None:
-    """Tag the same layers with a Docker manifest. Podman and the containerd store push OCI ones."""
+) -> str:
+    """Tag the same layers with a Docker manifest, and give its digest.
+
+    Podman and the containerd store push OCI ones.
+    """
     manifest = _manifest_for(pushed, platform, environ)
     kinds = {layer["mediaType"] for layer in manifest["layers"]}
     if others := sorted(kind for kind in kinds if not kind.endswith("gzip")):
@@ -58,7 +74,9 @@ def tag_as_docker_manifest(
         "config": _descriptor(manifest["config"], _CONFIG),
         "layers": [_descriptor(layer, _LAYER) for layer in manifest["layers"]],
     }
-    _call("PUT", replace(pushed, tag=tag), environ, body=json.dumps(docker_manifest).encode())
+    body = json.dumps(docker_manifest).encode()
+    _call("PUT", replace(pushed, tag=tag, digest=""), environ, body=body)
+    return f"sha256:{hashlib.sha256(body).hexdigest()}"
 
 
 def _manifest_for(image: Reference, platform: str, environ: Mapping[str, str]) -> Any:
@@ -89,20 +107,7 @@ def _call(
     may_be_absent: bool = False,
     is_blob: bool = False,
 ) -> requests.Response:
-    def attempt(login: Login) -> requests.Response:
-        try:
-            reply = manifest_request(method, image, login, body, DOCKER_MANIFEST, is_blob=is_blob)
-        except (OSError, ValueError, KeyError) as error:
-            fix = "check the network, HTTPS_PROXY and REQUESTS_CA_BUNDLE"
-            message = f"cannot reach the registry: {root_cause(error)}"
-            raise WorkError(message, where=image, fix=fix) from error
-        if not (reply.ok or (may_be_absent and reply.status_code == 404)):
-            raise WorkError(
-                f"the registry answered HTTP {reply.status_code}",
-                where=image,
-                details=reply.text[:500].splitlines(),
-                fix=f"check that your login may pull and push {image.path}",
-            )
-        return reply
-
-    return with_login(image.host, environ, attempt)
+    resource = f"{'blobs' if is_blob else 'manifests'}/{image.digest or image.tag or 'latest'}"
+    headers = {"Content-Type": DOCKER_MANIFEST} if body else {}
+    client = RegistryClient(image, environ)
+    return client.request(method, resource, may_be_absent=may_be_absent, data=body, headers=headers)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from functools import partial
 from typing import TypeVar
 
 import docker.auth
@@ -14,9 +13,10 @@ from builder.common.errors import WorkError
 from builder.common.reporting import SILENT, Reporter
 from builder.engine.connection import Engine
 from builder.engine.ecr import is_ecr
-from builder.engine.images import LocalImage, follow_transfer, pull
+from builder.engine.images import LocalImage, follow_transfer
 from builder.engine.logins import Login, is_denial, with_login
 from builder.engine.registry_http import head_digest
+from builder.engine.unchecked_pull import pull_unchecked
 from builder.site.references import Reference, parse_reference
 
 T = TypeVar("T")
@@ -40,17 +40,25 @@ def registry_has(engine: Engine, image: Reference) -> bool:
     return _look_up(engine, image, before_push=False) is not None
 
 
-def registry_digest(engine: Engine, image: Reference, *, before_push: bool = False) -> str | None:
-    """The registry's digest of `image`, or None. `before_push` raises if a push is sure to fail."""
+def registry_digest(
+    engine: Engine, image: Reference, *, before_push: bool = False, may_pull: bool = False
+) -> str | None:
+    """The registry's digest of `image`, or None. `before_push` raises if a push is sure to fail.
+
+    `may_pull` allows the last resort, a pull of the tag that checks no signature.
+    """
     digest = _look_up(engine, image, before_push)
     if digest != _UNTOLD:
         return digest
-    if digest := with_login(image.host, engine.environ, partial(head_digest, image)):
+    if digest := head_digest(engine, image):
         return digest
-    # The last resort costs a download, of the layers that are not here.
-    if digest := published_digest(engine, image, pull(engine, image, None, SILENT)):
+    pulled = pull_unchecked(engine, image, None, SILENT) if may_pull else None
+    if pulled and (digest := published_digest(engine, image, pulled)):
         return digest
-    raise WorkError(f"the registry has {image}, but its digest cannot be told")
+    raise WorkError(
+        f"the registry has {image}, but its digest cannot be told",
+        fix=f"let this host reach {image.host}, and name its CA in REQUESTS_CA_BUNDLE",
+    )
 
 
 def published_digest(engine: Engine, name: Reference, image: LocalImage) -> str | None:

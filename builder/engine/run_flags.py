@@ -14,10 +14,10 @@ _VALUES = {
     "ShmSize": "shm-size", "CpusetCpus": "cpuset-cpus", "UsernsMode": "userns", "PidMode": "pid",
     "Binds": "volume", "GroupAdd": "group-add", "CapAdd": "cap-add", "CapDrop": "cap-drop",
     "SecurityOpt": "security-opt", "ExtraHosts": "add-host", "Privileged": "privileged",
-    "Init": "init", "AutoRemove": "rm",
+    "Init": "init", "AutoRemove": "rm", "ReadonlyRootfs": "read-only",
     # A recipe has no key for these, and import names them.
     "Dns": "dns", "DnsOptions": "dns-option", "DnsSearch": "dns-search", "Links": "link",
-    "VolumesFrom": "volumes-from", "ReadonlyRootfs": "read-only", "Sysctls": "sysctl",
+    "VolumesFrom": "volumes-from", "Sysctls": "sysctl",
     "PublishAllPorts": "publish-all", "UTSMode": "uts", "CpuShares": "cpu-shares",
     "CpuQuota": "cpu-quota", "CpusetMems": "cpuset-mems", "PidsLimit": "pids-limit",
     "MemoryReservation": "memory-reservation", "OomKillDisable": "oom-kill-disable",

@@ -77,6 +77,7 @@ def compose_service(launch: Launch, plan: LaunchPlan) -> dict[str, object]:
             "deploy": reserved and {"resources": {"reservations": {"devices": reserved}}},
             "group_add": [literal(group) for group in plan.groups],
             "privileged": plan.privileged,
+            "read_only": plan.read_only,
             "cap_add": list(plan.cap_add),
             "security_opt": [literal(option) for option in plan.security_opt],
             "ipc": plan.ipc,

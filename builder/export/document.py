@@ -28,8 +28,9 @@ def header(launch: Launch, lines: Iterable[str]) -> str:
 
 
 def is_local_image(plan: LaunchPlan) -> bool:
-    """Whether the image is in no registry. A pull would ask Docker Hub for a stranger's image."""
-    return plan.image.startswith("imgkit/") and not parse_reference(plan.image).registry
+    """Whether the image may not be pulled. For one in no registry, Docker Hub would be asked."""
+    is_in_none = plan.image.startswith("imgkit/") and not parse_reference(plan.image).registry
+    return is_in_none or not plan.may_pull
 
 
 def demanded_secrets(launch: Launch) -> tuple[str, ...]:

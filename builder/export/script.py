@@ -39,7 +39,8 @@ def _checks(launch: Launch) -> Iterator[str]:
         use = ": " if source == name else f"export {name}="
         yield f'{use}"${{{source}:?export it first}}"'
     if is_local_image(launch.plans[0]):
-        yield "# The image is in no registry: stop here if it is missing, and pull no stranger's."
+        why = "is in no registry" if launch.plans[0].may_pull else "has no digest"
+        yield f"# The image {why}: stop here if it is missing, and pull no stranger's."
         yield f"docker image inspect {shell_word(launch.plans[0].image)} >/dev/null"
         yield ""
 

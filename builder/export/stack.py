@@ -10,6 +10,7 @@ from builder.common.errors import InputError
 from builder.export.document import caller_warnings, demanded_secrets, secret_source
 from builder.export.kubernetes.cluster import object_name
 from builder.launch.planner import plan_launch
+from builder.launch.secrets import exposure
 from builder.plan.launch import SECRETS_LABEL, Endpoint, Launch
 from builder.plan.routes import (
     CLIENT_KEYS,
@@ -60,6 +61,7 @@ def self_contained(stack: StackPlan, domain: str = "") -> StackPlan:
         labels=plan.labels | {SECRETS_LABEL: " ".join(secrets)},
         # That volume is `up`'s, and holds the hashes of its keys.
         mounts=tuple(mount for mount in plan.mounts if mount.target != ROUTES_FOLDER),
+        tmpfs=(*plan.tmpfs, ROUTES_FOLDER),
     )
     container = replace(recipe.container, secrets=inner if MAY_BE_OPEN in plan.env else secrets)
     gateway = replace(stack.gateway, recipe=replace(recipe, container=container), plans=(plan,))
@@ -87,12 +89,8 @@ def stack_secrets(stack: StackPlan) -> Mapping[str, bool]:
 
 
 def gateway_warnings(stack: StackPlan) -> Iterator[str]:
-    gateway = stack.gateway.plans[0]
-    if gateway.open_at and MAY_BE_OPEN in gateway.env:
-        yield (
-            f"without {CLIENT_KEYS}, anyone who can reach {gateway.open_at} can use this stack, "
-            "as --no-key allows"
-        )
+    if warning := exposure(stack.gateway, given=()):
+        yield warning
 
 
 def stack_warnings(stack: StackPlan) -> Iterator[str]:

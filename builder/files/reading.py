@@ -61,8 +61,10 @@ def decode_text(data: bytes, source: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_yaml(path: Path) -> YamlNode:
-    return parse_yaml(read_text(path), Location(display_path(path), 1, path.absolute().parent))
+def read_yaml(path: Path, draft: str | None = None) -> YamlNode:
+    """A file's document. A `draft` is read as if it were in the file."""
+    text = read_text(path) if draft is None else draft
+    return parse_yaml(text, Location(display_path(path), 1, path.absolute().parent))
 
 
 def parse_yaml(text: str, origin: Location) -> YamlNode:

@@ -82,10 +82,11 @@ def image_named(images: Iterable[DefaultImage], base: str) -> DefaultImage | Non
 
 
 class OtherBases(msgspec.Struct, frozen=True):
-    """Names that stand in for a shipped recipe's base, keyed by that base."""
+    """What a target knows of bases. The maps are keyed by a shipped recipe's base."""
 
     fallbacks: dict[str, tuple[str, ...]] = {}  # the same image, in other registries
     former: dict[str, tuple[str, ...]] = {}  # what it replaced, which a lock may still name
+    toolkits: tuple[str, ...] = ()  # repositories whose version is a toolkit's, as a suffix's is
 
 
 @cache

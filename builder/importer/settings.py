@@ -69,6 +69,8 @@ class ContainerDraft:
         match name:
             case "privileged":
                 return {"privileged": True}
+            case "read-only":
+                return {"read_only": True}
             case "no-healthcheck":
                 return {"healthcheck": False}
             case "env" if re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII):

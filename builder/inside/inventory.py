@@ -1,4 +1,4 @@
-"""Prints the Python packages of an image, a line each: `pip NAME VERSION` or `source NAME -`."""
+"""Prints the Python packages of an image, a line each: `pip` or `source`, a name and a version."""
 
 from importlib import metadata
 
@@ -6,5 +6,5 @@ if __name__ == "__main__":
     for package in reversed(list(metadata.distributions())):  # the one that Python uses, last
         if package.metadata["Name"]:
             is_from_source = package.read_text("direct_url.json") is not None
-            kind, version = ("source", "-") if is_from_source else ("pip", package.version)
-            print(kind, package.metadata["Name"], version)
+            kind = "source" if is_from_source else "pip"
+            print(kind, package.metadata["Name"], package.version)

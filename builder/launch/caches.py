@@ -63,7 +63,9 @@ def _with_cache(launch: Launch, plan: LaunchPlan, hardware: Hardware | None) -> 
     # A server stores which of its cards reach each other, by their numbers in the container.
     cards = [each.device_ids for each in launch.plans if len(each.device_ids) > 1]
     card, driver = (hardware.profile.name, hardware.driver_version) if hardware else (None, None)
-    made_for = ascii((plan.image, card, cards, user, plan.userns))
+    # A push adds a digest to the name of an image that imgkit built, and changes nothing in it.
+    image = plan.image if recipe.image.as_is else plan.image.partition("@")[0]
+    made_for = ascii((image, card, cards, user, plan.userns))
     digest = hashlib.sha256(made_for.encode()).hexdigest()[:16]
     volume = f"{VOLUME_PREFIX}-{slug(launch.name)}-{digest}"
     kept = CompileCache(volume, target, tuple(folders), driver)

@@ -113,6 +113,8 @@ def run_options(plan: LaunchPlan) -> Iterator[tuple[str, ...]]:
     yield from (("--group-add", group) for group in plan.groups)
     if plan.privileged:
         yield ("--privileged",)
+    if plan.read_only:
+        yield ("--read-only",)
     yield from (("--cap-add", capability) for capability in plan.cap_add)
     yield from (("--security-opt", option) for option in plan.security_opt)
     if plan.ipc:

@@ -19,6 +19,7 @@ from builder.launch.devices import (
 )
 from builder.launch.exposure import key_variable, open_address, plan_ports
 from builder.launch.nodes import check_nodes, refuse_public_nodes
+from builder.launch.read_only import with_scratch_space
 from builder.launch.secrets import refuse_secret_flags
 from builder.launch.stacking import launch_in_stack, recipe_in_stack
 from builder.launch.tuning import tune
@@ -31,6 +32,7 @@ from builder.launch.weights import (
 from builder.plan import launch as labels
 from builder.plan.launch import (
     EVERY_ADDRESS,
+    GUARD_VARIABLE,
     LOOPBACK,
     Endpoint,
     Launch,
@@ -49,7 +51,7 @@ from builder.recipe.values import Mount
 from builder.servers import find_server
 from builder.servers.recognition import written_command
 from builder.servers.wrapping import with_key_check
-from builder.site.references import slug
+from builder.site.references import is_unchecked_tag, slug
 from builder.site.settings import Site
 from builder.targets import find_target
 
@@ -241,6 +243,7 @@ def _plan_node(
     plan = LaunchPlan(
         name=container_name(options.name or recipe.name) + (f"-node{rank}" if node else ""),
         image=image,
+        may_pull=not is_unchecked_tag(site, image),
         command=start.command if keeps_entrypoint else (*attached.wrapper, *start.command),
         wrapper=attached.wrapper,
         env={name: value for name, value in env.items() if value is not None},
@@ -291,7 +294,11 @@ def _plan_node(
         cpuset=container.cpuset,
         userns=container.userns,
         pid=container.pid,
+        read_only=container.read_only,
     )
+    # A program that imgkit does not know gets only what its recipe says, unless it has our guard.
+    if plan.read_only and (server.api_key_variable or GUARD_VARIABLE in plan.env):
+        plan = with_scratch_space(plan, recipe)
     return plan, [*start.warnings, *_publish_warnings(recipe, options, plan, in_pod)]
 
 

@@ -9,11 +9,12 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from builder.inside.patcher.apply import check
 from builder.inside.patcher.diffs import parse_diff
 from builder.inside.patcher.failure import PatchError
 from builder.inside.patcher.locate import Target, target_at
 from builder.inside.patcher.manifest import Manifest, parse_manifest
+from builder.inside.patcher.trial import check
+from builder.inside.patcher.upstream import Evidence
 from builder.patch.archives import unpack_outline
 from builder.patch.loading import context_files
 
@@ -46,6 +47,29 @@ class CheckResult(Struct, frozen=True, kw_only=True):
     files: tuple[FileHashes, ...] = ()
     left_out: tuple[str, ...] = ()
     error: Mismatch | None = None
+
+
+Text = list[str] | None  # in parts; None for a file that is not there
+
+
+class FoundPiece(Struct, frozen=True):
+    """An edit or a hunk, and how surely its file holds it already."""
+
+    file: str
+    old: Text
+    new: Text
+    evidence: Evidence
+
+
+class DeepResult(CheckResult, frozen=True, kw_only=True):
+    """A result with all that a verdict needs. `after` is empty unless the edits fit."""
+
+    roots: tuple[str, ...] = ()
+    distribution: str | None = None
+    evidence: Evidence = Evidence.NONE
+    pieces: tuple[FoundPiece, ...] = ()
+    before: dict[str, Text] = {}
+    after: dict[str, Text] = {}
 
 
 def check_folder(patches: Sequence[Path], folder: Path) -> list[CheckResult]:

@@ -7,8 +7,8 @@ from typing import Annotated
 from msgspec import Meta, Struct, field
 
 from builder.common.errors import InputError
-from builder.files import Parser, YamlNode
-from builder.files.decoding import scalar_text
+from builder.files import Parser, YamlNode, decode
+from builder.files.decoding import mismatch, scalar_text
 from builder.inside.patcher.failure import PatchError
 from builder.inside.patcher.paths import relative_path
 from builder.inside.patcher.versions import parse_range
@@ -46,7 +46,18 @@ ImportName = Annotated[
 ]
 Folder = Annotated[str, Meta(pattern=r"^/[^\x00-\x1f]*\Z", title="an absolute path in the image")]
 Sha256 = Annotated[str, Meta(pattern=r"^[0-9a-fA-F]{64}\Z", title="64 hexadecimal digits")]
-Count = Annotated[int, Meta(ge=1, title="1 or more")]
+_Times = Annotated[int, Meta(ge=1, title="1 or more")]
+
+
+def _read_count(node: YamlNode, key: str) -> int | str:
+    text = scalar_text(node, key, "a number or 'any'").strip()
+    if text.isalpha() and text != "any":
+        raise mismatch(node, key, "a number or 'any'")
+    return text if text == "any" else decode(node, _Times, key)
+
+
+_COUNTS = {"anyOf": [{"type": "integer", "minimum": 1}, {"const": "any"}]}
+Count = Annotated[int | str, Parser(_read_count, _COUNTS)]
 
 
 class Edit(Struct, frozen=True, omit_defaults=True):

@@ -20,6 +20,7 @@ class EngineInfo(Struct, frozen=True, kw_only=True):
     cdi_devices: tuple[str, ...] = ()  # only recent engines list them
     needs_cdi: bool = False  # it ignores any other request for a GPU
     limits_logs: bool = False  # it sends them elsewhere, such as to the journal, or rotates them
+    insecure_registries: tuple[str, ...] = ()  # it reaches these with no TLS, or unchecked
 
     @property
     def reads_cdi(self) -> bool:

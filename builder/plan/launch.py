@@ -200,6 +200,8 @@ class LaunchPlan(Struct, frozen=True, kw_only=True):
     cache: CompileCache | None = None  # its volume is among `mounts`, and its variables in `env`
     adapters: tuple[Adapter, ...] = ()
     vocabulary: Weights | None = None  # that the server would otherwise download
+    may_pull: bool = True  # false for a tag that only imgkit may pull, as it checks a signature
+    read_only: bool = False
 
     @property
     def all_weights(self) -> tuple[Weights, ...]:

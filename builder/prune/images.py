@@ -8,7 +8,7 @@ from builder.dockerfile.lock import declaration
 from builder.dockerfile.own_dockerfile import read_own_dockerfile
 from builder.dockerfile.plan import FINGERPRINT_LABEL, TITLE_LABEL
 from builder.engine.connection import Engine
-from builder.engine.images import ListedImage, history, list_images, remove_tag
+from builder.engine.images import ListedImage, find_image, history, list_images, remove_tag
 from builder.prune.holds import UNRECORDED, Candidate, Hold, Unused, export_holds, project_holds
 from builder.prune.references import References
 from builder.workspace.state import Need
@@ -78,3 +78,5 @@ def _bases(references: References) -> Iterator[str]:
 def _remove(engine: Engine, image: ListedImage) -> None:
     for name in image.tags or [image.id]:
         remove_tag(engine, name, prune=True)
+    if image.digests and find_image(engine, image.id):  # Podman keeps it for a pulled digest
+        remove_tag(engine, image.id, prune=True)

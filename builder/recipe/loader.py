@@ -1,5 +1,6 @@
 """From a name to a Recipe: the target's defaults, each ancestor, the file, then `--set`."""
 
+import os
 from collections.abc import Callable, Iterable
 from functools import reduce
 from pathlib import Path
@@ -8,13 +9,14 @@ from typing import cast
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from builder.common.errors import InputError
+from builder.common.errors import InputError, suggest
 from builder.files import Location, Mapping, Scalar, YamlNode, decode, read_yaml
 from builder.files.decoding import require_version
 from builder.files.nodes import find, from_python, is_null
 from builder.recipe.merge import merge
 from builder.recipe.overrides import parse_override
-from builder.recipe.project import Project
+from builder.recipe.project import Project, is_path
+from builder.recipe.remote import GitParent, is_git_address, parse_git_parent, refuse_files_outside
 from builder.recipe.schema import FORMAT_VERSION, Recipe, RecipeKeys
 from builder.recipe.secrets import refuse_written_secrets
 
@@ -32,20 +34,31 @@ class Conventions(Struct, frozen=True):
     blanks: dict[str, object]  # for the keys that a parent leaves to its children
 
 
+Checkout = Callable[[GitParent, object], Path]
+"""Gives the folder with a parent's repository, which is named after the commit."""
+
+
 class RecipeLoader:
     """Loads recipes. Each file is read once, however many recipes extend it."""
 
-    def __init__(self, project: Project, conventions: Conventions) -> None:
+    def __init__(self, project: Project, conventions: Conventions, checkout: Checkout) -> None:
         self._project = project
         self._conventions = conventions
+        self._checkout = checkout
         self._documents: dict[Path, Mapping] = {}
 
     def load(
         self, reference: str, overrides: Iterable[str] = (), *, parents: bool = False
     ) -> Recipe:
         """Load a recipe. With `parents`, an abstract one loads too, with blanks for its gaps."""
-        path = self._project.recipe_file(reference)
-        files = self._lineage(path)
+        if reference.startswith("git+") and not parents:
+            raise InputError(
+                "a recipe in a git repository is used as a parent",
+                fix="write its address under 'extends', or give it to `imgkit new NAME --from`",
+            )
+        checkouts: dict[str, Path] = {}
+        path = self._file(reference, [], None, checkouts)
+        files = self._lineage(path, checkouts)
         layers: list[YamlNode] = [_heritable(self._document(file)) for file in files[:-1]]
         layers.append(self._document(path))
         layers += [parse_override(text, self._project.root) for text in overrides]
@@ -62,23 +75,57 @@ class RecipeLoader:
         keys = asdict(decode(complete, RecipeKeys))
         if len(layers) > len(files) or not all(map(self._project.is_built_in, files)):
             keys["proof"] = "unproven"
-        recipe = Recipe(**keys, name=path.stem, path=path, tree=tree)
+        commits = {revision: folder.name for revision, folder in checkouts.items()}
+        recipe = Recipe(
+            **keys,
+            name=path.stem,
+            path=path,
+            tree=tree,
+            lineage=tuple(files),
+            parent_commits=commits,
+        )
+        for checkout in checkouts.values():
+            refuse_files_outside(recipe, checkout)
         refuse_written_secrets(recipe, self._conventions.api_key_variable(recipe.serve.server))
         return recipe
 
+    def is_abstract(self, reference: str) -> bool:
+        return _is_set([self._document(self._project.recipe_file(reference))], "abstract")
+
     def _document(self, path: Path) -> Mapping:
         if path not in self._documents:
-            document = read_yaml(path)
+            document = read_yaml(path, self._project.drafts.get(path))
             require_version(document, FORMAT_VERSION)
             self._documents[path] = cast(Mapping, document)
         return self._documents[path]
 
-    def _lineage(self, path: Path) -> list[Path]:
+    def _file(
+        self, reference: str, children: list[Path], where: object, checkouts: dict[str, Path]
+    ) -> Path:
+        """The file that `reference` means. A repository that it is in is added to `checkouts`."""
+        if not is_git_address(reference):
+            return self._project.recipe_file(reference, children=children, where=where)
+        parent = parse_git_parent(reference, where)
+        top = checkouts[parent.revision] = self._checkout(parent, where)
+        theirs = Project(top, top)
+        names = theirs.recipe_names()
+        if is_path(parent.name):
+            if (file := top / parent.name).is_file() and file.resolve().is_relative_to(top):
+                return Path(os.path.normpath(file))
+        elif parent.name in names:
+            return theirs.recipe_file(parent.name)
+        raise InputError(
+            f"{parent.revision} has no recipe '{parent.name}' at commit {top.name[:12]}",
+            where=where,
+            fix=suggest(parent.name, names) or "after the #, give its path in the repository",
+        )
+
+    def _lineage(self, path: Path, checkouts: dict[str, Path]) -> list[Path]:
         """The files that `path` extends, the eldest first, and then `path` itself."""
         files = [path]
         while (parent := find(self._document(files[0]), "extends")) and not is_null(parent):
             name = decode(parent, str, "extends")
-            file = self._project.recipe_file(name, child=files[0], where=parent.at)
+            file = self._file(name, files, parent.at, checkouts)
             if file in files:
                 circle = " -> ".join(each.stem for each in [*reversed(files), file])
                 raise InputError(

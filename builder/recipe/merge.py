@@ -51,16 +51,18 @@ def _append(parent: YamlNode | None, child: YamlNode, path: tuple[str, ...]) -> 
     return Sequence(inherited + child.items, child.at)
 
 
-def _step_id(step: YamlNode) -> str | None:
+def step_id(step: YamlNode) -> str | None:
     """A step's `id`, or else the name of its patch."""
     name = find(step, "id") or find(step, "patch")
     return name.text if isinstance(name, Scalar) else None
 
 
 def _position(steps: list[YamlNode], name: str, where: YamlNode) -> int:
-    names = [_step_id(step) for step in steps]
+    names = [step_id(step) for step in steps]
     if name not in names:
         fix = suggest(name, filter(None, names)) or "give the step an 'id'"
+        if is_null(where):  # as `imgkit update` writes it, for a patch that the vendor has merged
+            fix = f"if the parent has dropped that step, take this line out; or else, {fix}"
         raise InputError(f"no step has the id '{name}'", where=where.at, fix=fix)
     return names.index(name)
 
@@ -68,8 +70,8 @@ def _position(steps: list[YamlNode], name: str, where: YamlNode) -> int:
 def _append_steps(inherited: tuple[YamlNode, ...], added: Sequence) -> Sequence:
     steps = list(inherited)
     for step in added.items:
-        name = _step_id(step)
-        if name is not None and name in map(_step_id, steps):
+        name = step_id(step)
+        if name is not None and name in map(step_id, steps):
             raise InputError(
                 f"two steps have the id '{name}'",
                 where=step.at,

@@ -9,7 +9,7 @@ from builder.recipe.source import GGUF_SUFFIX, ModelSource, parse_source
 
 def is_model(reference: str, project: Project) -> bool:
     """Whether `reference` names a model and not a recipe. A recipe of the same name wins."""
-    if reference.endswith((".yaml", ".yml")):
+    if reference.endswith((".yaml", ".yml")) or reference.startswith("git+"):
         return False
     if re.match(r"\s*[A-Za-z][A-Za-z0-9+.-]*:/", reference):
         return True

@@ -1,9 +1,8 @@
-"""Where recipes, templates and patches are found: the user's folder first, then ours."""
+"""Where recipes, templates and patches are found: a project's own folder first, and ours last."""
 
 import os
 import re
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from builder.common.errors import InputError, suggest
@@ -36,23 +35,52 @@ def hub_hint(reference: str) -> str:
 
 
 class Project:
-    def __init__(self, root: Path, built_in: Path = BUILT_IN) -> None:
+    def __init__(
+        self, root: Path, built_in: Path = BUILT_IN, drafts: Mapping[Path, str] | None = None
+    ) -> None:
+        """`drafts` are recipes that are not written yet: the text that each file will have."""
+        self.drafts = drafts or {}
         self.root = Path(os.path.abspath(root))
         self.built_in = built_in
-        self._unreadable: list[OSError] = []
         self.roots = (self.root,) if self.root.resolve() == built_in else (self.root, built_in)
+        self._unreadable: list[OSError] = []
+        self._listings: dict[Path, dict[str, list[Path]]] = {}
 
-    @cached_property
-    def _recipes(self) -> dict[str, list[Path]]:
-        """Each name's files, the one that wins first."""
-        files: dict[str, list[Path]] = {}
-        for root in self.roots:
-            for name, path in _recipe_files(root / "recipes", self._unreadable.append).items():
-                files.setdefault(name, []).append(path)
-        return files
+    def root_of(self, folder: Path) -> Path:
+        """The project of the recipes in `folder`: where its recipes/ is, or else `folder`."""
+        for each in (folder, *folder.parents):
+            if each == self.root:
+                break
+            if each.name == "recipes":
+                return each.parent
+        return folder
+
+    def roots_from(self, folders: Iterable[Path]) -> tuple[Path, ...]:
+        """The projects of `folders`, and then this one. The built-in one is always the last."""
+        found = dict.fromkeys([*map(self.root_of, folders), self.root])
+        return (*(root for root in found if root != self.roots[-1]), self.roots[-1])
+
+    def owns(self, recipe_file: Path) -> bool:
+        """Whether a recipe is this project's, and not that of another, which may lie inside it."""
+        folder = recipe_file.parent
+        return folder.is_relative_to(self.root) and self.root_of(folder) in (self.root, folder)
+
+    def _recipes_in(self, root: Path) -> dict[str, list[Path]]:
+        if root not in self._listings:
+            unreadable = self._unreadable if root in self.roots else []
+            files = self._listings[root] = _recipe_files(root, unreadable.append)
+            for draft in self.drafts if root == self.root else ():
+                if not draft.exists():
+                    files.setdefault(draft.stem, []).insert(0, draft)
+        return self._listings[root]
 
     def recipe_names(self) -> list[str]:
-        return sorted(self._recipes)
+        """Every name that means one file. Two projects under recipes/ may use the same name."""
+        names: dict[str, bool] = {}
+        for root in reversed(self.roots):
+            for name, files in self._recipes_in(root).items():
+                names[name] = len(files) == 1 or self.root_of(files[0].parent) == root
+        return sorted(name for name, is_clear in names.items() if is_clear)
 
     def unreadable_folders(self) -> dict[str, InputError]:
         """An error for each folder under recipes/ that cannot be read, and so may hide recipes."""
@@ -67,45 +95,74 @@ class Project:
         return faults
 
     def recipe_file(
-        self, reference: str, *, child: Path | None = None, where: object = None
+        self, reference: str, *, children: Sequence[Path] = (), where: object = None
     ) -> Path:
-        """The file for a name or a path. A `child` may extend the recipe whose name it takes."""
+        """The file for a name or a path, as the first of `children` means it.
+
+        The others are that file's descendants. Any of them may extend the one whose name it takes.
+        """
         if is_path(reference):
-            start = child.parent if child else self.root
+            start = children[0].parent if children else self.root
             path = Path(os.path.abspath(start / os.path.expanduser(reference)))
-            if not path.is_file():
-                fix = "" if child else hub_hint(reference)
+            if not (path.is_file() or path in self.drafts):
+                fix = "" if children else hub_hint(reference)
                 raise InputError(f"no recipe file at {display_path(path)}", where=where, fix=fix)
             return path
-        files = self._recipes.get(reference)
-        if not files:
-            for fault in self.unreadable_folders().values():
-                raise fault
-            close = suggest(reference, self._recipes)
-            fix = close if close.startswith("did") else "`imgkit list` shows the recipes"
-            if any(path.stem == reference for path in (self.root / "stacks").glob("*.y*ml")):
-                fix = f"a stack has that name: use `imgkit up {reference}`, or one of its recipes"
-            raise InputError(f"no recipe named '{reference}'", where=where, fix=fix)
-        return next((path for path in files if path != child), files[0])
+        named: list[Path] = []
+        for root in self.roots_from(child.parent for child in children):
+            named += self._recipes_in(root).get(reference, ())
+            files = [file for file in named if file not in children]
+            if len(files) > 1 and self.root_of(files[0].parent) != root:
+                both = " and ".join(map(display_path, files[:2]))
+                raise InputError(f"'{reference}' names {both}", where=where, fix="give its path")
+            if files:
+                return files[0]
+        if not named:
+            raise self._no_recipe(reference, where)
+        return named[0]
+
+    def _no_recipe(self, name: str, where: object) -> InputError:
+        for fault in self.unreadable_folders().values():
+            return fault
+        close = suggest(name, self.recipe_names())
+        fix = close if close.startswith("did") else "`imgkit list` shows the recipes"
+        if any(path.stem == name for path in (self.root / "stacks").glob("*.y*ml")):
+            fix = f"a stack has that name: use `imgkit up {name}`, or one of its recipes"
+        return InputError(f"no recipe named '{name}'", where=where, fix=fix)
 
     def is_built_in(self, recipe_file: Path) -> bool:
         return recipe_file.resolve().is_relative_to(self.built_in.resolve() / "recipes")
 
-    def patch_folder(self, name: str, where: object = None) -> Path:
-        for root in self.roots:
-            if (root / "patches" / name / "patch.yaml").is_file():
-                return root / "patches" / name
-        fix = suggest(name, self.patch_names()) or f"write patches/{name}/patch.yaml"
-        raise InputError(f"no patch named '{name}'", where=where, fix=fix)
+    def patch_folder(self, name: str) -> Path:
+        """A patch that the user names. `patch_folders` finds those of a recipe."""
+        return find_patch(self.roots, name)
 
     def patch_names(self) -> list[str]:
-        files = (file for root in self.roots for file in root.glob("patches/*/patch.yaml"))
-        return sorted({file.parent.name for file in files})
+        return _patch_names(self.roots)
 
 
-def _recipe_files(folder: Path, on_error: Callable[[OSError], None]) -> dict[str, Path]:
-    files: dict[str, Path] = {}
-    for parent, folders, names in os.walk(folder, onerror=on_error):
+def find_patch(roots: Sequence[Path], name: str, where: object = None) -> Path:
+    for root in roots:
+        if (root / "patches" / name / "patch.yaml").is_file():
+            return root / "patches" / name
+    fix = suggest(name, _patch_names(roots)) or f"write patches/{name}/patch.yaml"
+    raise InputError(f"no patch named '{name}'", where=where, fix=fix)
+
+
+def _patch_names(roots: Sequence[Path]) -> list[str]:
+    files = (file for root in roots for file in root.glob("patches/*/patch.yaml"))
+    return sorted({file.parent.name for file in files})
+
+
+def _recipe_files(root: Path, on_error: Callable[[OSError], None]) -> dict[str, list[Path]]:
+    """Each name's files: the project's own, and then those of the projects under its recipes/."""
+    files: dict[str, list[Path]] = {}
+    nested = []
+    for parent, folders, names in os.walk(root / "recipes", onerror=on_error):
+        if "recipes" in folders and parent != str(root / "recipes"):
+            nested.append(Path(parent))  # its patches, stacks and site file are YAML too
+            folders.clear()
+            continue
         # A folder named `files` holds what recipes copy, which may be YAML too.
         folders[:] = sorted(name for name in folders if name != "files" and name[0] != ".")
         for name in sorted(names):
@@ -115,9 +172,12 @@ def _recipe_files(folder: Path, on_error: Callable[[OSError], None]) -> dict[str
             path = Path(parent, name)
             if stem in files:
                 raise InputError(
-                    f"{display_path(files[stem])} is also named '{stem}'",
+                    f"{display_path(files[stem][0])} is also named '{stem}'",
                     where=display_path(path),
                     fix="rename one of them",
                 )
-            files[stem] = path
+            files[stem] = [path]
+    for project in nested:
+        for name, theirs in _recipe_files(project, on_error).items():
+            files.setdefault(name, []).append(theirs[0])
     return files

@@ -186,6 +186,7 @@ class ContainerSettings(Struct, frozen=True):
     pid: Literal["host"] | None = None
     cap_drop: tuple[Variable, ...] = ()
     compile_cache: bool = True
+    read_only: bool = False
 
     @property
     def env_files(self) -> tuple[Path, ...]:
@@ -240,6 +241,8 @@ class Recipe(RecipeKeys, frozen=True, kw_only=True):
     name: str
     path: Path
     tree: Mapping
+    lineage: tuple[Path, ...] = ()  # the files that it is made of, the eldest first
+    parent_commits: dict[str, str] = {}  # for each git+URL@REF among them
 
     def where(self, key: str) -> Location:
         """Where a key such as `image.steps[2].pip` was written, or else its nearest parent."""

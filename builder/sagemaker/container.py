@@ -5,7 +5,8 @@ import json
 from msgspec import Struct
 from msgspec.structs import replace
 
-from builder.build.images import BuildOptions, build_image, ensure_image
+from builder.build.images import build_image, ensure_image
+from builder.build.options import BuildOptions
 from builder.common.errors import InputError
 from builder.common.reporting import Reporter
 from builder.engine.connection import Engine
@@ -15,6 +16,7 @@ from builder.recipe.schema import Image, Recipe
 from builder.recipe.secrets import refuse_copied_secrets
 from builder.recipe.steps import Step
 from builder.servers import find_server
+from builder.site.references import parse_reference
 from builder.workspace import Workspace
 
 PORT = 8080
@@ -23,7 +25,7 @@ _OTHER_PORT = 8000
 # The keys of `container` that SageMaker has no setting for, and that a server may depend on.
 _NOT_CARRIED = (
     "secrets", "env_file", "mounts", "volumes", "tmpfs", "hosts", "cap_add", "privileged",
-    "ulimits", "user", "workdir",
+    "ulimits", "user", "workdir", "read_only",
 )  # fmt: skip
 
 
@@ -91,9 +93,18 @@ def adapt(workspace: Workspace, recipe: Recipe, options: LaunchOptions) -> Adapt
     return Adapted(launch, on_top, workspace.image(on_top), warnings)
 
 
-def build(workspace: Workspace, adapted: Adapted, engine: Engine, reporter: Reporter) -> None:
-    build_image(workspace, adapted.launch.recipe, engine=engine, reporter=reporter)
-    ensure_image(workspace, workspace.build_plan(adapted.recipe), engine, BuildOptions(), reporter)
+def build(
+    workspace: Workspace,
+    adapted: Adapted,
+    engine: Engine,
+    reporter: Reporter,
+    *,
+    to_sign: bool = False,
+) -> None:
+    built = build_image(workspace, adapted.launch.recipe, engine=engine, reporter=reporter)
+    base = (parse_reference(str(built.image)),)  # a published image may be here as the site's copy
+    plan = replace(workspace.build_plan(adapted.recipe), base_sources=base, base_names=base)
+    ensure_image(workspace, plan, engine, BuildOptions(push=to_sign), reporter, must_be_own=to_sign)
 
 
 def _inside_container(recipe: Recipe) -> Recipe:

@@ -71,7 +71,7 @@ def deploy(
     plan_deployment(workspace, wanted, region)  # so that its faults show before any upload
     _require_same_recipe(endpoint.own_status(), adapted.launch.recipe.name)
     image = image_in_registry(workspace, adapted, wanted.role, region, wanted.repository)
-    push_image(workspace, adapted, image, account, reporter)
+    image = push_image(workspace, adapted, image, account, reporter)
     weights = None
     if planned := adapted.plan.weights:
         if wanted.bucket is None:

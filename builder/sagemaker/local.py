@@ -89,6 +89,7 @@ def _as_sagemaker_starts_it(adapted: Adapted, port: int) -> LaunchPlan:
         hosts={},
         cap_add=(),
         privileged=False,
+        read_only=False,
         ulimits={},
         user=None,
         workdir=None,

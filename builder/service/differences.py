@@ -27,6 +27,7 @@ from builder.service.instances import Instance
 from builder.service.mounted import mount_states, replaced_files
 from builder.service.record import (
     ADAPTER_REVISIONS,
+    MOUNT_STATES,
     PLAN_LABEL,
     REVISION_LABEL,
     beside_the_plan,
@@ -37,7 +38,6 @@ from builder.weights.manifest import MANIFEST, read_manifest
 from builder.workspace import Workspace
 
 _LONGEST_VALUE = 80
-_MOUNT_STATES = "mount_states"
 _CACHE = "cache"
 
 
@@ -46,7 +46,7 @@ def recorded(workspace: Workspace, launch: Launch, engines: Sequence[Engine]) ->
     plans, origin = [], origin_labels(workspace, launch)
     for plan, engine in zip(launch.plans, engines, strict=True):
         fields = _fields(plan) | beside_the_plan(launch)
-        fields[_MOUNT_STATES] = mount_states(plan) if engine.is_local else {}
+        fields[MOUNT_STATES] = mount_states(plan) if engine.is_local else {}
         if plan.adapters:
             fields[ADAPTER_REVISIONS] = _adapter_revisions(workspace, plan, engine)
         record = origin | {PLAN_LABEL: json.dumps(fields, separators=(",", ":"))}
@@ -70,12 +70,15 @@ def differences(
     lines: list[str] = []
     for plan, instance in zip(launch.plans, running, strict=True):
         plan = _with_its_cache(plan, instance.container)
-        found = [*_image(plan, instance), *_weights(workspace, launch, instance)]
+        found = list(_image(plan, instance))
+        # A push gives the same image another name, which is no reason to restart it.
+        renamed = {} if found else {"image": plan.image, "may_pull": plan.may_pull}
+        found += _weights(workspace, launch, instance)
         found += _adapters(workspace, plan, instance)
         found += _mounts(plan, instance, with_edits) if instance.engine.is_local else ()
         if record := recorded_plan(instance.container):
             had, has = {_CACHE: bool(record.get(_CACHE))}, {_CACHE: bool(plan.cache)}
-            found += _changes("", record | had, _fields(plan) | has)
+            found += _changes("", record | had | renamed, _fields(plan) | has)
             if instance.container.restart_policy == "no":  # it gets its policy once it answers
                 plan = replace(plan, restart=None)
         if not found:  # a secret, an env file or `docker update` changes no plan
@@ -138,7 +141,7 @@ def _image(plan: LaunchPlan, instance: Instance) -> Iterator[str]:
 
 def _mounts(plan: LaunchPlan, instance: Instance, with_edits: bool) -> Iterator[str]:
     container = instance.container
-    if (before := recorded_plan(container).get(_MOUNT_STATES)) is None:
+    if (before := recorded_plan(container).get(MOUNT_STATES)) is None:
         paths = replaced_files(plan, since=parse_time(container.started).timestamp() + 1)
         yield from (f"{path} has changed" for path in paths if with_edits)
         return

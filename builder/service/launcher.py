@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 from msgspec import Struct, structs
 
-from builder.build.images import build_image
+from builder.build.images import image_to_launch
 from builder.check.preflight import preflight
 from builder.common.errors import HostError, WorkError
 from builder.common.reporting import Reporter
@@ -69,7 +69,7 @@ class Launcher:
         self._workspace, self._engines = workspace, engines
         self._events, self._reporter = events, reporter
         self._allocator = Allocator(workspace, launch, engines)
-        self._images: dict[Engine, str | None] = {}
+        self._images: dict[Engine, str] = {}
         self.launch = self._asked = launch
         self.supervisor = Supervisor(workspace, reporter, launch.recipe)
 
@@ -132,8 +132,7 @@ class Launcher:
         """Get the image onto every node, and fit the plan to what each one has."""
         workspace, launch, engines = self._workspace, self._asked, self._engines
         for engine in dict.fromkeys(engines):
-            built = build_image(workspace, launch.recipe, engine=engine, reporter=self._reporter)
-            self._images[engine] = built.image
+            self._images[engine] = image_to_launch(workspace, launch.recipe, engine, self._reporter)
         root = workspace.site.host_root
         is_planned_for_here = launch.plans[0].node is None and engines[0].is_local
         if launch.hardware and not (is_planned_for_here or launch.options.hardware):
@@ -141,7 +140,7 @@ class Launcher:
                 [
                     detect(launch.recipe.target, root, workspace.environ)
                     if engine.is_local
-                    else remote.survey(engine, launch.plans[0].image, launch.hardware, str(root))
+                    else remote.survey(engine, self._images[engine], launch.hardware, str(root))
                     for engine in engines
                 ]
             )

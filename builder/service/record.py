@@ -29,6 +29,7 @@ TARGET_LABEL = "imgkit.target"
 ORIGIN_LABEL = "imgkit.origin"
 EXPECTED_LABEL = "imgkit.expected"
 ADAPTER_REVISIONS = "adapter_revisions"  # in the record, beside the plan
+MOUNT_STATES = "mount_states"  # likewise
 _NO_PART_OF_A_LAUNCH = ("description", "proof", "tasks", "tests")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from builder.build.images import build_image
+from builder.build.images import image_to_launch
 from builder.common.errors import WorkError
 from builder.common.reporting import SILENT, Reporter
 from builder.engine.adapting import adapt_for
@@ -36,14 +36,13 @@ def shell(
     try:
         instance = running_instance(workspace, reference or recipe.name)
     except WorkError:
-        built = build_image(workspace, recipe, reporter=reporter)
-        plan = replace(plan, image=built.image or plan.image)
+        engine = connect(workspace.environ)
+        plan = replace(plan, image=image_to_launch(workspace, recipe, engine, reporter))
         if launch.hardware and not launch.hardware.detected:
             reporter.note(f"No {recipe.target} device is here, so the shell gets none")
             plan = without_accelerators(plan)
         if plan.weights and not plan.weights.folder.is_dir():
             plan = without_weights(plan)
-        engine = connect(workspace.environ)
         plan = adapt_for(engine, plan, workspace.site.host_root)
         return run_client(engine, docker_run_words(plan, ["--rm", *_flags(terminal)])[1:])
     return _execute(instance, plan.command, terminal)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from builder.build.images import build_image
+from builder.build.images import image_to_launch
 from builder.check.preflight import preflight
 from builder.common.errors import HostError, InputError, WorkError
 from builder.common.reporting import SILENT, Reporter
@@ -61,8 +61,7 @@ def run_task(
     for finding in preflight(workspace, launch, engine=engine, skip=skip_checks).findings:
         if finding.level == "error" and finding.kind in _RULES:
             raise HostError(f"{finding.message} [{finding.kind}]", fix=finding.fix)
-    built = build_image(workspace, launch.recipe, engine=engine, reporter=reporter)
-    plan = replace(plan, image=built.image or plan.image)
+    plan = replace(plan, image=image_to_launch(workspace, launch.recipe, engine, reporter))
     if plan.weights:
         purpose = Purpose("transformers")  # which is what tools for tuning and quantising read
         fetch_model(

@@ -11,7 +11,7 @@ from pathlib import Path
 from builder.common.errors import HostError, InputError, WorkError
 from builder.common.reporting import Reporter
 from builder.service.instances import Instance
-from builder.service.record import REVISION_LABEL, recorded_commits
+from builder.service.record import MOUNT_STATES, REVISION_LABEL, recorded_commits, recorded_plan
 from builder.weights.manifest import MANIFEST, is_untouched, read_manifest
 from builder.weights.revisions import earlier_revisions, restore_revision
 
@@ -37,8 +37,10 @@ def weights_to_restore(instance: Instance) -> dict[Path, Path]:
         folders = map(Path, container.mount_sources)
         found = {folder: _in_place_at(folder, container.created) for folder in folders}
     else:
+        states = recorded_plan(container).get(MOUNT_STATES, {}).items()
+        found = {Path(folder): _with_inode(Path(folder), inode) for folder, (inode, _) in states}
         commits = recorded_commits(container).items()
-        found = {folder: _holding(folder, commit, container.created) for folder, commit in commits}
+        found |= {folder: _holding(folder, commit, container.created) for folder, commit in commits}
     return {folder: earlier for folder, earlier in found.items() if earlier != folder}
 
 
@@ -68,6 +70,11 @@ def _holding(folder: Path, commit: str, moment: datetime) -> Path:
         where=folder,
         fix="put that commit in imgkit.lock, and run `imgkit fetch`",
     )
+
+
+def _with_inode(folder: Path, inode: int) -> Path:
+    """A local model has no recorded commit, but has revisions if `load` brought it."""
+    return next((p for p, _ in earlier_revisions(folder) if p.stat().st_ino == inode), folder)
 
 
 def _in_place_at(folder: Path, moment: datetime) -> Path:

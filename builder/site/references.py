@@ -8,10 +8,11 @@ from msgspec import Struct
 
 from builder.common.errors import InputError
 from builder.common.masking import mask
-from builder.site.settings import mirrored
+from builder.site.settings import Site, mirrored
 
 DOCKER_HUB = "docker.io"
 
+_DOCKER_HUB_ALIASES = ("index.docker.io", "registry-1.docker.io")
 _HOST = r"(?:[A-Za-z0-9](?:[A-Za-z0-9.-]*[A-Za-z0-9])?|\[[0-9A-Fa-f:]+\])(?::[0-9]+)?"
 _PART = r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*"
 _TAG = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}"
@@ -34,6 +35,10 @@ class Reference(Struct, frozen=True):
     @property
     def host(self) -> str:
         return self.registry or DOCKER_HUB
+
+    def exact(self) -> "Reference":
+        """The name without its tag, if it has a digest."""
+        return Reference(self.registry, self.path, "", self.digest) if self.digest else self
 
     def qualified(self) -> "Reference":
         """The same image, with the parts that Docker would assume written out."""
@@ -67,6 +72,29 @@ def mirrored_reference(reference: Reference, mirrors: Mapping[str, str]) -> Refe
         if (moved := mirrored(spelling, mirrors)) != spelling:
             return parse_reference(moved, "the site's 'mirrors'")
     return reference
+
+
+def needs_signature(site: Site, image: Reference) -> bool:
+    """Whether the site lists trusted keys, and `image` is in its registry, in any spelling."""
+    if not (site.signing.trusted and site.registry):
+        return False
+    inside = parse_reference(f"{site.registry.rstrip('/')}/x", "the site's 'registry'")
+    return f"{_place(image)}/".startswith(_place(inside).removesuffix("x"))
+
+
+def is_unchecked_tag(site: Site, image: str) -> bool:
+    """Whether an engine that pulls `image` by itself could get what the site would refuse."""
+    return (
+        bool(site.signing.trusted)
+        and "@" not in image
+        and needs_signature(site, parse_reference(image))
+    )
+
+
+def _place(image: Reference) -> str:
+    host = image.host.lower().removesuffix(":443")
+    host = DOCKER_HUB if host in _DOCKER_HUB_ALIASES else host
+    return Reference(host, image.path).qualified().repository
 
 
 def slug(name: str) -> str:

@@ -1,15 +1,17 @@
 """The site file, imgkit.yaml: what differs between sites and never belongs in a recipe."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Annotated
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from builder.common.errors import InputError
-from builder.files import LocalPath, load
-from builder.files.forms import home_folder
+from builder.files import LocalPath, Parser, YamlNode, decode, load
+from builder.files.forms import home_folder, stated_path
 from builder.recipe.profile import Profile
 from builder.recipe.values import Name, Word
 
@@ -29,6 +31,24 @@ class Kubernetes(Struct, frozen=True):
     schedulers: dict[Name, Word] = {}
 
 
+def _read_key(node: YamlNode, key: str) -> str:
+    text = decode(node, str, key)
+    if "-----BEGIN" in text:
+        fix = "name the key's file, or write env://NAME and put the key in that variable"
+        raise InputError(f"'{key}' holds the key itself", where=node.at, fix=fix)
+    return text if re.match(r"\w+://|pkcs11:", text) else str(stated_path(text, node, key))
+
+
+class Signing(Struct, frozen=True):
+    # A file, or one of cosign's addresses, such as env://NAME or awskms:///alias/NAME.
+    key: Annotated[str, Parser(_read_key, {"type": "string"})] | None = None
+    trusted: tuple[LocalPath, ...] = ()
+
+    @property
+    def key_file(self) -> Path | None:
+        return Path(self.key) if self.key and os.path.isabs(self.key) else None
+
+
 class Site(Struct, frozen=True):
     version: int = 1
     models_dir: LocalPath = Path("models")
@@ -40,6 +60,7 @@ class Site(Struct, frozen=True):
     host_root: LocalPath = Path("/")
     kubernetes: Kubernetes = Kubernetes()
     hardware: tuple[Profile, ...] = ()
+    signing: Signing = Signing()
 
 
 def load_site(root: Path, environ: Mapping[str, str]) -> Site:

@@ -62,14 +62,14 @@ class HuggingFace(Store):
         self._client = HubClient(HUB, source, access, _saved_token)
         self._cache = HubCache(source, access)
         self._access = access
-        self._is_offline = access.enabled("HF_HUB_OFFLINE")
+        self.is_offline = access.enabled("HF_HUB_OFFLINE")
         self._xet_failed = False
         self._api = f"/api/models/{source.location}"
         self._branch = source.revision or "main"
         self._commit = ""
 
     def listing(self, commit: str | None) -> Listing:
-        if self._is_offline:
+        if self.is_offline:
             if not (cached := self._cache.listing(commit or self._branch)):
                 raise self._offline_error()
             self._commit = cached.commit or ""
@@ -111,12 +111,12 @@ class HuggingFace(Store):
             self._access.reporter.warn(message)
 
     def download(self, file: RemoteFile, start: int, write: Write) -> None:
-        if self._is_offline:
+        if self.is_offline:
             raise self._offline_error()
         self._client.download(self._path(file), start, file.path, write)
 
     def download_range(self, file: RemoteFile, start: int, size: int, write: Write) -> None:
-        if self._is_offline:
+        if self.is_offline:
             raise self._offline_error()
         self._client.download(self._path(file), start, file.path, write, last=start + size - 1)
 
@@ -127,7 +127,7 @@ class HuggingFace(Store):
         return f"/{self._source.location}/resolve/{self._commit}/{quote(file.path)}"
 
     def _uses_xet(self, file: RemoteFile) -> bool:
-        if self._is_offline or self._access.enabled("HF_HUB_DISABLE_XET"):
+        if self.is_offline or self._access.enabled("HF_HUB_DISABLE_XET"):
             return False
         if file.size > LARGEST_FOR_HTTP:
             return True

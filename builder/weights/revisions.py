@@ -7,21 +7,22 @@ takes the name. The old folder is kept beside it, for its containers and for a r
 import os
 import shutil
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from builder.common.errors import HostError, InputError, WorkError
-from builder.common.reporting import Advance, Reporter
+from builder.common.reporting import SILENT, Advance, Reporter
 from builder.files.output import unused_name
 from builder.site.references import slug
 from builder.weights.checksums import Checksum
 from builder.weights.folder import LOCK, PARTIALS, ModelFolder, locked
 from builder.weights.hub_cache import clone
-from builder.weights.manifest import Manifest, read_manifest
+from builder.weights.manifest import MANIFEST, Manifest, read_manifest
 from builder.weights.store import Listing, RemoteFile, Store, Write
 
 REVISIONS = ".imgkit-revisions"
 _DRAFT = ".next"
+_WAITING = ".waiting"
 
 
 def revisions_folder(folder: Path) -> Path:
@@ -37,14 +38,18 @@ def earlier_revisions(folder: Path) -> Iterator[tuple[Path, Manifest]]:
                 yield path, manifest
 
 
+def can_swap(folder: ModelFolder) -> bool:
+    real = folder.path.resolve()
+    return not os.path.ismount(real) and os.access(real.parent, os.W_OK)
+
+
 def needs_swap(
     folder: ModelFolder, commit: str, displaced: Collection[str], *, force: bool
 ) -> bool:
     """Whether a container could see the change. Filling in missing files needs no swap."""
     if not displaced and folder.commit in (None, commit):
         return False
-    real = folder.path.resolve()
-    if not os.path.ismount(real) and os.access(real.parent, os.W_OK):
+    if can_swap(folder):
         return True
     if force:
         return False
@@ -58,16 +63,35 @@ def needs_swap(
 @contextmanager
 def next_revision(folder: ModelFolder, reporter: Reporter) -> Iterator[ModelFolder]:
     """A copy of the locked `folder`, which takes its place if the block finishes."""
-    real, draft = folder.path.resolve(), revisions_folder(folder.path) / _DRAFT
-    shutil.rmtree(draft, ignore_errors=True)  # a killed run's, which holds only links and copies
-    shutil.copytree(real, draft, symlinks=True, copy_function=_link_or_clone)
-    (draft / LOCK).unlink(missing_ok=True)
-    with locked(draft, reporter, shown_as=folder.path) as copy:
+    real = folder.path.resolve()
+    with _copy(folder, _DRAFT, reporter) as copy:
         yield copy
         old = _set_aside(folder)
-        draft.rename(real)
+        copy.path.rename(real)
     shutil.rmtree(old / PARTIALS, ignore_errors=True)
     reporter.note(f"The old weights are now in {old}, and any server that runs keeps them")
+
+
+def waiting_revision(
+    folder: ModelFolder, reporter: Reporter
+) -> AbstractContextManager[ModelFolder]:
+    """A copy of the locked `folder`, which takes its place only with `promote_waiting`."""
+    return _copy(folder, _WAITING, reporter)
+
+
+def promote_waiting(folder: Path) -> None:
+    if ((waiting := revisions_folder(folder) / _WAITING) / MANIFEST).exists():
+        restore_revision(folder, waiting, SILENT)
+
+
+def _copy(
+    folder: ModelFolder, name: str, reporter: Reporter
+) -> AbstractContextManager[ModelFolder]:
+    draft = revisions_folder(folder.path) / name
+    shutil.rmtree(draft, ignore_errors=True)  # a killed run's, which holds only links and copies
+    shutil.copytree(folder.path.resolve(), draft, symlinks=True, copy_function=_link_or_clone)
+    (draft / LOCK).unlink(missing_ok=True)
+    return locked(draft, reporter, shown_as=folder.path)
 
 
 def restore_revision(folder: Path, earlier: Path, reporter: Reporter) -> None:

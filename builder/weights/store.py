@@ -61,6 +61,7 @@ class _Enough(Exception):
 
 class Store(ABC):
     mismatch_fix: str  # what to do when a file keeps failing its hash
+    is_offline = False  # it answers from a cache
 
     @abstractmethod
     def listing(self, commit: str | None) -> Listing:

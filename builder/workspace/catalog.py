@@ -19,8 +19,10 @@ from builder.launch.tasks import check_task
 from builder.plan.launch import LaunchOptions
 from builder.recipe.models import is_model
 from builder.recipe.project import is_path
+from builder.recipe.remote import is_git_address
 from builder.recipe.schema import FORMAT_VERSION, Proof, Recipe, RecipeKeys
 from builder.servers import SERVERS
+from builder.signing.keys import trusted_keys
 from builder.site.references import slug
 from builder.targets import TARGETS
 from builder.workspace.facade import Workspace
@@ -57,6 +59,7 @@ def summarize(recipe: Recipe) -> Summary:
 
 def validate(workspace: Workspace, recipe: Recipe) -> None:
     """Plan all that can be planned offline, so that a fault shows now and not in a build."""
+    trusted_keys(workspace.site)
     if recipe.abstract:
         workspace.identity(recipe)
     else:
@@ -102,7 +105,7 @@ def create_recipe(
         write_atomically(path, _for_model(choice, project.root, path).encode())
         return path
     parent, extends = workspace.recipe(parent_reference, parents=True), parent_reference
-    if is_path(parent_reference):
+    if is_path(parent_reference) and not is_git_address(parent_reference):
         extends = os.path.join(".", os.path.relpath(parent.path, path.parent))
     write_atomically(path, _starter(parent, extends).encode())
     return path

@@ -37,8 +37,14 @@ class Need(msgspec.Struct, frozen=True):
     file: str | None = None  # where the export was written
 
 
+class Made(msgspec.Struct, frozen=True):
+    """An image that this user built, or loaded from a bundle. No other kind is signed."""
+
+    image_id: str
+
+
 Note = TypeVar("Note", Use, Need)
-_FOLDERS = {Use: "uses", Need: "needs"}
+_FOLDERS = {Use: "uses", Need: "needs", Made: "made"}
 
 
 def note_use(workspace: Workspace, recipe: Path | None = None, image: str | None = None) -> None:
@@ -60,6 +66,14 @@ def note_need(
     return _write_note(workspace, need)
 
 
+def note_made(workspace: Workspace, image_id: str) -> None:
+    _write_note(workspace, Made(image_id))
+
+
+def was_made_here(workspace: Workspace, image_id: str) -> bool:
+    return _note_file(workspace, Made(image_id)).is_file()
+
+
 def uses(workspace: Workspace) -> list[Use]:
     return _read_notes(workspace, Use)
 
@@ -73,16 +87,16 @@ def forget(workspace: Workspace, need: Need) -> None:
         _note_file(workspace, need).unlink()
 
 
-def _encoded(note: Use | Need) -> bytes:
+def _encoded(note: Use | Need | Made) -> bytes:
     return json.dumps(msgspec.to_builtins(note)).encode()  # which takes any file's name
 
 
-def _note_file(workspace: Workspace, note: Use | Need) -> Path:
+def _note_file(workspace: Workspace, note: Use | Need | Made) -> Path:
     name = hashlib.sha256(_encoded(note)).hexdigest()[:16]
     return workspace.state_dir / _FOLDERS[type(note)] / f"{name}.json"
 
 
-def _write_note(workspace: Workspace, note: Use | Need) -> bool:
+def _write_note(workspace: Workspace, note: Use | Need | Made) -> bool:
     path = _note_file(workspace, note)
     with suppress(OSError, WorkError):  # a fetch or an export needs no state folder otherwise
         if not path.exists():

@@ -19,6 +19,7 @@ serve:
   command: [/opt/imgkit/gateway/start.sh]
 
 container:
+  read_only: true
   security_opt: [no-new-privileges]
   cap_drop: [ALL]
   # Only nginx's master has these. The workers, which read the requests, run as www-data.

@@ -11,6 +11,7 @@ import yaml
 
 from tests.build.test_matrix import commit
 from tests.support.images import ROOT
+from tests.support.keys import KEY_PASSWORD, key_pair
 from tests.support.needs import program
 from tests.support.registries import PASSWORD, USER, serve_registry, shell_recipe
 
@@ -29,7 +30,7 @@ def runner(imgkit, busybox, registry):
         (imgkit.folder / name).unlink()
     shell_recipe(imgkit, busybox)
     commit(imgkit.folder)
-    folders = [str(Path(program(name)).parent) for name in ("imgkit", "docker-buildx")]
+    folders = [str(Path(program(name)).parent) for name in ("imgkit", "docker-buildx", "cosign")]
 
     def run(shell, script, **variables):
         path = os.pathsep.join([*folders, os.environ["PATH"]])
@@ -42,6 +43,10 @@ def runner(imgkit, busybox, registry):
     return run
 
 
+def signing_secrets():
+    return {"COSIGN_PRIVATE_KEY": key_pair().private.decode(), "COSIGN_PASSWORD": KEY_PASSWORD}
+
+
 def test_actionlint_passes_the_workflows():
     command = [program("actionlint"), f"-shellcheck={program('shellcheck')}"]
     command += WORKFLOW.parent.glob("*.yml")
@@ -50,7 +55,7 @@ def test_actionlint_passes_the_workflows():
 
 
 @pytest.mark.engine
-def test_the_github_steps_plan_and_push(imgkit, runner, registry):
+def test_the_github_steps_plan_sign_and_record(imgkit, runner, registry, tmp_path):
     jobs = yaml.safe_load(WORKFLOW.read_text())["jobs"].values()
     steps = {step["id"]: step["run"] for job in jobs for step in job["steps"] if "id" in step}
     output = imgkit.folder / "output"
@@ -62,8 +67,22 @@ def test_the_github_steps_plan_and_push(imgkit, runner, registry):
 
     job = {"REGISTRY": f"{registry.host}/team", "RECIPE": entry["recipe"], "PIP_INDEX_URL": ""}
     runner("bash", steps["login"], **job, REGISTRY_USER=USER, REGISTRY_PASSWORD=PASSWORD)
-    runner("bash", steps["build"], **job, GITHUB_EVENT_NAME="push")
-    assert registry.digest(f"{job['REGISTRY']}/{entry['name']}:{entry['fingerprint']}")
+    job |= signing_secrets() | {"GITHUB_EVENT_NAME": "push", "RUNNER_TEMP": tmp_path}
+    runner("bash", steps["build"], **job)
+    image = f"{job['REGISTRY']}/{entry['name']}:{entry['fingerprint']}"
+    assert registry.digest(image) in runner("bash", f"imgkit verify {image}")
+
+    # The last job has a checkout of its own. A script stands in for gh, and a folder for GitHub.
+    (imgkit.folder / "imgkit.lock").unlink()
+    registry.requests.clear()
+    runner("bash", steps["build"], **job | {"RECIPE": "--all"})
+    assert registry.writes() == []
+    runner("bash", f"git init --bare {tmp_path}/origin && git remote add origin {tmp_path}/origin")
+    gh = 'gh() { echo "$1 $2" >> asked; echo 0; }\n'
+    runner("bash", gh + steps["offer"], GITHUB_REF_NAME="main")
+    assert (imgkit.folder / "asked").read_text().endswith("pr create\n")
+    offered = runner("bash", f"git -C {tmp_path}/origin show imgkit/pushed:imgkit.lock")
+    assert yaml.safe_load(offered)["pushed"] == {image: registry.digest(image)}
 
 
 @pytest.mark.engine
@@ -78,5 +97,6 @@ def test_the_gitlab_script_pushes_only_from_the_main_branch(imgkit, runner, regi
     }
     assert imgkit.unique not in runner("sh", script, **job, CI_MERGE_REQUEST_DIFF_BASE_SHA="main")
     assert registry.writes() == []
-    image = runner("sh", script, **job).splitlines()[-1].split()[1]
-    assert registry.digest(image)
+    (imgkit.folder / "imgkit.yaml").unlink()
+    image = runner("sh", script, **job, **signing_secrets()).splitlines()[-1].split()[1]
+    assert registry.digest(image) in runner("sh", f"imgkit verify {image}")

@@ -137,6 +137,22 @@ def test_a_recipe_that_was_broken_has_changed(project):
     assert changed(project, ref="HEAD~1") == []
 
 
+def test_a_parent_in_a_submodule_is_compared_with_its_past(project, tmp_path_factory):
+    theirs = tmp_path_factory.mktemp("platform")
+    (theirs / "recipes").mkdir()
+    parent = "version: 1\nabstract: true\ntarget: cpu\nimage: {base: 'base:%d'}\n"
+    (theirs / "recipes/platform.yaml").write_text(parent % 1)
+    commit(theirs)
+    add = ("-c", "protocol.file.allow=always", "submodule", "-q", "add")
+    git(project.folder, *add, theirs, "recipes/vendor")
+    project.recipe({"extends": "platform", "serve": SERVE}, "child")
+    commit(project.folder.parent)
+    assert changed(project) == []
+    project.write("recipes/vendor/recipes/platform.yaml", parent % 2)
+    commit(project.folder / "recipes/vendor")
+    assert changed(project) == ["child"]
+
+
 def test_everything_has_changed_on_a_new_branch(project):
     assert len(changed(project, ref="0" * 40)) == 4
 

@@ -80,7 +80,7 @@ def test_where_only_the_engine_reaches_the_registry(imgkit, registry, recipe, mo
     def unreachable(*_, **__):
         raise OSError("no route")
 
-    monkeypatch.setattr("builder.engine.manifests.manifest_request", unreachable)
+    monkeypatch.setattr("builder.engine.registry_http.RegistryClient._send", unreachable)
     other = ("--set", "image.env.A=1")
     [first] = imgkit("build", recipe, *other, "--push", "--json").json()
     plant(imgkit, first["image"], tag_of(imgkit, recipe))

@@ -37,7 +37,7 @@ def test_what_is_pushed_is_never_built_or_pushed_again(imgkit, registry, recipe)
     assert first["digest"] == registry.digest(image)
     stamp = docker("run", "--rm", "--network=none", image, "cat", "/made")
 
-    docker("rmi", image)
+    docker("rmi", "--force", docker("images", "--quiet", image))
     registry.requests.clear()
     assert push(imgkit, recipe) == {
         "recipe": recipe, "image": image, "status": "unchanged", "digest": first["digest"],
@@ -48,6 +48,13 @@ def test_what_is_pushed_is_never_built_or_pushed_again(imgkit, registry, recipe)
     elsewhere = imgkit("run", recipe)
     assert stamp in elsewhere.stdout
     assert "Pulling" in elsewhere.stderr and "Building" not in elsewhere.stderr
+
+    # It came by its digest, which some stores keep as one more name.
+    pulled = docker("images", "--quiet", "--no-trunc", image)
+    shell_recipe(imgkit, "other:1")
+    imgkit.write("imgkit.lock", "version: 1\n")
+    imgkit("prune", "--yes")
+    assert pulled not in docker("images", "--all", "--quiet", "--no-trunc")
 
 
 def test_an_image_built_earlier_is_pushed_without_a_build(imgkit, registry, recipe):

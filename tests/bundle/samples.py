@@ -1,23 +1,25 @@
 """Bundles made with no engine, and ways to spoil them."""
 
 import io
+import json
+import os
+import subprocess
 import tarfile
 
 from builder.bundle.create import write_bundle
 from builder.bundle.writing import Writer
-from builder.common.reporting import SILENT
 from builder.workspace import Workspace
 
 NO_ENGINE = object()
 
 
-def pack(imgkit, *names, overrides=(), weights=True):
+def pack(imgkit, *names, overrides=(), weights=True, since=None, output="out.tar"):
     """A bundle of wheels, which asks nothing of an engine unless a step runs a program."""
     workspace = Workspace(imgkit.folder, imgkit.environ())
     recipes = [workspace.recipe(name, overrides) for name in names]
-    output = imgkit.folder.parent / "out.tar"
+    output = imgkit.folder.parent / output
     write_bundle(
-        workspace, recipes, output, wheels=True, weights=weights, engine=NO_ENGINE, reporter=SILENT
+        workspace, recipes, output, wheels=True, weights=weights, since=since, engine=NO_ENGINE
     )
     return output
 
@@ -43,6 +45,32 @@ def append(path, name, kind=tarfile.REGTYPE, target=""):
         header = tarfile.TarInfo(name)
         header.type, header.linkname = kind, target
         archive.addfile(header, io.BytesIO())
+
+
+def unpack(bundle, folder=None):
+    """The bundle's own folder, made by `tar` beside it or in `folder`."""
+    folder = folder or bundle.parent
+    folder.mkdir(exist_ok=True)
+    listed = subprocess.check_output(["tar", "-xvf", bundle], cwd=folder, text=True)
+    return folder / listed.partition("/")[0]
+
+
+def start(folder, *arguments, code=0, shell=("sh",), **variables):
+    """Run an unpacked bundle's start.sh."""
+    command = [*shell, folder / "start.sh", *arguments]
+    env = {**os.environ, **{name: str(value) for name, value in variables.items()}}
+    done = subprocess.run(command, env=env, cwd="/", capture_output=True, text=True)
+    assert code in (None, done.returncode), done.stderr
+    return done
+
+
+def as_first_released(path):
+    """Take out of a bundle what the first releases did not list."""
+    files = files_of(path)
+    index = json.loads(files["bundle.json"])
+    del index["contents"]
+    rewrite(path, files | {"bundle.json": json.dumps(index).encode()})
+    return path
 
 
 def snapshot(folder):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.bundle.samples import pack
+from tests.bundle.samples import files_of, pack
 from tests.weights.tiny_adapter import peft_adapter
 from tests.weights.tiny_model import contents, flip_a_byte, write
 from tests.weights.vocabulary_mirror import CONTENT, NAME, mirrored_vocabulary  # noqa: F401
@@ -34,6 +34,16 @@ def test_the_far_side_needs_no_network(imgkit, far, name):
     flip_a_byte(far.folder / folders[0] / "adapter_model.safetensors")
     assert not far("fetch", name, "--verify", "--json", code=1).json()["ok"]
     assert "adapter_model.safetensors differs" in far("load", bundle, code=2).stderr
+
+
+def test_an_update_holds_only_the_adapter_that_changed(imgkit, far, name):
+    far("load", full := pack(imgkit, name))
+    write(imgkit.folder / "mine", retrained := peft_adapter(32))
+    update = pack(imgkit, name, since=full, output="update.tar")
+    carried = [each for each in files_of(update) if each.startswith("weights/")]
+    assert all("/mine/" in each or each.endswith("manifest.json") for each in carried)
+    far("load", update)
+    assert contents(far.folder / _fetched(far, name)[2]["folder"]) == retrained
 
 
 def _fetched(imgkit, name, *flags):

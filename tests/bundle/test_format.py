@@ -89,7 +89,7 @@ def test_a_member_that_does_not_belong(far, bundle, name, kind, words):
 @pytest.mark.parametrize(
     ("change", "recipe_change", "words"),
     [
-        ({"version": 3, "kind": "new"}, {}, "format version 3, and this imgkit reads 2"),
+        ({"version": 4, "kind": "new"}, {}, "format version 4, and this imgkit reads 3"),
         ({"links": {f"{FILES}/1-copy/a": "../../.."}}, {}, "escapes"),
         ({"links": {f"{FILES}/1-copy": "."}}, {}, "through a link"),
         ({"folders": ["../up"]}, {}, "escapes"),

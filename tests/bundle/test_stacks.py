@@ -16,7 +16,7 @@ from builder.common.reporting import SILENT
 from builder.plan.launch import LaunchOptions
 from builder.stack.schema import load_stack
 from builder.workspace import Workspace
-from tests.bundle.samples import NO_ENGINE, files_of, pack, rewrite
+from tests.bundle.samples import NO_ENGINE, files_of, pack, rewrite, start, unpack
 from tests.check import models
 from tests.support.images import docker
 from tests.support.needs import program
@@ -165,3 +165,33 @@ def test_a_stack_starts_at_a_site_with_no_network(imgkit, far, stack, tiny_pytho
     assert stack.containers() == ["running always"] * 4
     assert script(f"launch/{stack.name}.sh", "stop").returncode == 0
     assert stack.containers() == []
+
+
+@pytest.mark.stack
+@pytest.mark.long
+def test_a_stack_is_updated_by_load_and_by_the_script(imgkit, far, stack, tmp_path):  # noqa: F811
+    full, update = tmp_path / "full.tar", tmp_path / "update.tar"
+    stack.write("one")
+    imgkit("bundle", stack.name, "-o", full)
+    stack.write("two", replicas=2)
+    imgkit("bundle", stack.name, "-o", update, "--since", full)
+    assert update.stat().st_size < 100_000
+
+    far.env |= {"IMGKIT_GATEWAY_KEYS": KEY}
+    shutil.copytree(imgkit.folder / "code", far.folder / "code")
+    for bundle, word in ((full, "one"), (update, "two")):
+        far("load", bundle)
+        far("up", stack.name, *FEW_PROBES)
+        assert stack.ask().word == word
+    far("down", stack.name)
+
+    start(unpack(full), IMGKIT_GATEWAY_KEYS=KEY)
+    folder = unpack(update)
+    assert "export IMGKIT_GATEWAY_KEYS" in start(folder, "--replace", code=2).stderr
+    assert stack.containers() == ["running always"] * 2
+    start(folder, "--replace", IMGKIT_GATEWAY_KEYS=KEY)
+    assert stack.ask().word == "two"
+    assert stack.containers() == ["exited no"] * 2 + ["running always"] * 3
+    start(folder, "--rollback")
+    assert stack.ask().word == "one"
+    assert stack.containers() == ["running always"] * 2

@@ -100,6 +100,7 @@ def test_a_local_folder_moves_under_the_far_sides_models(imgkit, far, tmp_path):
 def test_a_local_folder_goes_back_where_the_projects_own_recipe_has_it(imgkit):
     folder = write(imgkit.folder / "tuned", FILES)
     bundle = pack(imgkit, recipe(imgkit, "../tuned"))
+    assert bytes(imgkit.folder) not in bundle.read_bytes()
     shutil.rmtree(folder)
     write(folder, {"config.json": b"edited"})
     assert "config.json differs from the bundle's" in imgkit("load", bundle, code=2).stderr

@@ -1,10 +1,14 @@
 """Runs each command that has --json, and describes its exit code and the fields of its reply."""
 
 import json
+from contextlib import closing
 
 from tests.probes.scripted_server import scripted
 from tests.support.images import docker
+from tests.support.keys import use_site
 from tests.support.needs import free_port
+from tests.support.registries import Registry
+from tests.update.scripted_registry import ScriptedRegistry
 from tests.weights.fake_hub import FakeHub
 from tests.weights.tiny_model import FILES, SECOND, flip_a_byte
 
@@ -39,6 +43,10 @@ def without_an_engine(imgkit):
     with scripted("no-tools") as server:
         yield from _describe(imgkit, "test URL --json", URL=server.url)
 
+    with ScriptedRegistry("1.0", "2.0") as vendor:
+        line = "outdated mine --base BASE --json"
+        yield from _describe(imgkit, line, BASE=f"{vendor.host}/base:1.0")
+
     imgkit.write("src/etc/note", "a\n")
     for name, anchor in (("applies", "a"), ("fails", "absent")):
         edits = [{"file": "note", "replace": anchor, "with": "c"}]
@@ -72,6 +80,8 @@ def with_an_engine(imgkit, recipe, python_image):
 
     yield from reply("build NAME --json")
     yield from reply("inspect NAME --json")
+    yield from reply("update NAME --base NAME-base --dry-run --json")
+    yield from reply("diff NAME NAME-base --json")
     yield from reply("run NAME --detach --port PORT")
     yield from reply("ps NAME --json")
     yield from reply("bench NAME -n 2 --context 512 --json")
@@ -82,6 +92,11 @@ def with_an_engine(imgkit, recipe, python_image):
     yield from reply("build NAME --base other:1 --locked")
     yield from reply("build NAME --set image.env.UNUSED=1")
     yield from reply("prune --dry-run --json")
+
+    with closing(Registry(imgkit.folder / ".registry")) as registry:
+        use_site(imgkit, registry, key="site")
+        yield from reply("build NAME --push --json")
+        yield from reply("verify NAME --json")
 
 
 def _describe(imgkit, line, **values):

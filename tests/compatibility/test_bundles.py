@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+from builder.bundle.earlier import read_earlier
+from tests.bundle.samples import files_of, pack
 from tests.compatibility.later_release import write_later_release
 from tests.compatibility.samples import PREFIX, WEIGHTS, bundled_images, each_release, unzipped
 from tests.support.cli import Imgkit
@@ -70,6 +72,17 @@ def test_a_loaded_bundle_keeps_its_tag_until_its_image_is_edited(imgkit, stored,
         assert tag(imgkit, JOB) != bundled, path
         path.write_text(text)
     assert tag(imgkit, JOB) == bundled
+
+
+@each_release("bundle.tar.gz")
+def test_an_update_follows_a_releases_bundle(imgkit, stored, stub_engine):
+    bundled = load(imgkit, earlier := stored("bundle"))[JOB]
+    assert read_earlier(earlier).contents.images[bundled].layers
+    imgkit.env["HF_HUB_OFFLINE"] = "1"
+    update = pack(imgkit, JOB, since=earlier, overrides=["container.env.NEW=1"])
+    assert not [name for name in files_of(update) if name.endswith(".safetensors")]
+    imgkit("load", update)
+    assert "NEW=1" in imgkit("run", JOB, "--dry-run").stdout
 
 
 @pytest.mark.slow

@@ -108,3 +108,26 @@ def test_what_the_engine_really_prints(imgkit, busybox, flags, command, kind):
     run = ["docker", "run", "--rm", "--network", "none", "--name", imgkit.unique, *flags]
     imgkit.write("a.log", subprocess.run([*run, busybox, *command], capture_output=True).stderr)
     assert [found["kind"] for found in imgkit("diagnose", "a.log", "--json").json()] == [kind]
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "error: recipes/a.yaml:3: unknown key 'x'\n  fix: did you mean 'y'?",
+        "error: 'a' differs from imgkit.lock\n  | pip six is 2\n  fix: imgkit lock a --update",
+        "imgkit: error: bfloat16 needs compute capability 8.0; use --dtype float16",
+    ],
+)
+def test_our_own_errors_are_not_called_unknown(imgkit, log):
+    imgkit.write("a.log", log)
+    said = imgkit("diagnose", "a.log").stderr
+    assert "imgkit's own" in said and "known" not in said.replace("unknown key", "")
+
+
+@pytest.mark.parametrize("prefix", ["", "#9 0.412 ", "  | "])
+def test_code_that_a_patch_quotes_is_no_fault(imgkit, prefix):
+    lines = ["error: patch p: a.py: the text to replace is not in the file", f"  >    12 | {OOM}"]
+    imgkit.write("a.log", "\n".join(prefix + line for line in lines))
+    result = imgkit("diagnose", "a.log", "--json")
+    assert [each["kind"] for each in result.json()] == ["patch-conflict"]
+    assert result.stderr == ""

@@ -969,3 +969,36 @@ compile-cache-damaged:
   near_misses:
     - "ImportError: /usr/lib/x86_64-linux-gnu/libcuda.so.1: file too short"
     - "json.decoder.JSONDecodeError: Expecting value: line 1 column 1 (char 0)"
+
+patch-merged:
+  wordings:
+    - source: imgkit, builder/inside/patcher/failure.py
+      log: "error: patch mine: a.py: the fix is already there: the file has the new text"
+  near_misses:
+    - "error: patch mine: a.py: the text to replace is not in the file"
+
+patch-conflict:
+  wordings:
+    - source: imgkit, builder/inside/patcher/command.py
+      log: "error: patch mine: a.py: the text to replace is not in the file"
+  near_misses:
+    - "error: patch failed: vllm/config.py:12"
+    - "error: patch mine: a.py: the fix is already there: the file has the new text"
+
+kept-package:
+  wordings:
+    - source: imgkit, builder/inside/keep.py
+      log: "imgkit: 'image.keep' names torch, which the base image does not have"
+    - source: imgkit, builder/inside/keep.py
+      log: "imgkit: the base image's torch 2.4.1, in 'image.keep', was removed"
+  near_misses:
+    - "keeping torch 2.4.1"
+
+own-error:
+  wordings:
+    - source: imgkit, builder/inside/fetch_source.sh
+      log: "imgkit: https://example.test/a.tgz has the sha256 1f, but the recipe says 2e"
+    - source: imgkit, builder/inside/fetch_weights.py
+      log: "error: hf://acme/tiny holds no such weights"
+  near_misses:
+    - "imgkit: Ray is up on 192.0.2.1, 192.0.2.2"

@@ -11,7 +11,7 @@ import yaml
 from tests.support.needs import compose_command
 
 POD_IP = "10.244.0.7"
-_BARE_FLAGS = ("--init", "--detach", "--privileged", "--no-healthcheck")
+_BARE_FLAGS = ("--init", "--detach", "--privileged", "--read-only", "--no-healthcheck")
 
 
 @dataclass

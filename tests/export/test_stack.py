@@ -67,6 +67,16 @@ def test_a_gateway_that_strangers_reach_needs_its_keys(imgkit, export):
     assert "IMGKIT_SERVER_KEY" in as_compose_reads(imgkit, opened.stdout, check=False)
 
 
+def test_keys_that_would_travel_as_plain_text_get_a_warning(imgkit, export):
+    imgkit.write("tls.pem", b"")
+    warning = "keys travel as plain text"
+    assert export("compose", bind="0.0.0.0").stderr.count(warning) == 1
+    assert export("k8s").stderr.count(warning) == 1
+    assert (
+        warning not in export("compose").stderr + export("compose", bind="0.0.0.0", tls=TLS).stderr
+    )
+
+
 def test_servers_that_share_a_card_start_in_turn(imgkit, export):
     def waits(*flags):
         services = as_compose_reads(imgkit, export("compose", *flags).stdout, **KEYS)

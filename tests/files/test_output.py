@@ -23,10 +23,13 @@ EXPORT = ("export", "k100-qwen3-8b", "--format", "compose", "-o", "out")
 
 # These write no file that a user names or keeps. Any other command needs a line in WRITERS.
 WRITES_NOTHING = {
-    "list", "show", "validate", "schema", "build", "inspect", "patch check", "check", "ps", "logs",
+    "list", "show", "validate", "schema", "inspect", "patch check", "check", "ps", "logs",
     "chat", "shell", "diagnose", "stop", "matrix", "completion", "fit", "test", "down",
+    "sbom", "outdated", "diff", "verify",
     *(f"sagemaker {name}" for name in ("local", "deploy", "status", "logs", "delete")), "rollback",
     "prune",  # tests/prune aims it at the user's files
+    "build",  # only its record in the lock: tests/signing/test_records.py
+    "update",  # it edits recipes in place: tests/update aims it at the user's files
     "up",  # only weights, as `run` does
 }  # fmt: skip
 

@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from builder.plan.routes import ROUTES_FOLDER
 from tests.support.gateway import GATEWAY_RECIPE, gateway_image
 from tests.support.images import docker
 
@@ -88,6 +89,7 @@ class Gateway:
         settings = [f"--env=IMGKIT_{name}={value}" for name, value in env.items()]
         # The engine would pass an unknown name on to the host's name server.
         settings += [f"--network={network.name}", "--dns=127.0.0.1", *flags]
+        settings.append(f"--volume={ROUTES_FOLDER}")  # as in a stack, since its root is read-only
         self.id = docker("run", "--detach", *settings, *words)
         self.tls = None
         self.wait_until_started()
@@ -107,7 +109,7 @@ class Gateway:
             return bool(self.host)
 
     def remove(self):
-        docker("rm", "--force", self.id)
+        docker("rm", "--force", "--volumes", self.id)
 
     def shell(self, line, input=""):
         return docker("exec", "--interactive", self.id, "sh", "-c", line, input=input)

@@ -57,6 +57,7 @@ def lines(draw):
     for flag, values in draw(st.lists(st.sampled_from(FLAGS), max_size=10, unique_by=str)):
         value = draw(st.sampled_from(values))
         flags += [f"{flag}={value}"] if draw(st.booleans()) else [flag, value]
+    flags += ["--read-only"] if draw(st.booleans()) else []
     for flag, name in (("-e", "A"), ("--env", "b_2"), ("--label", "team")):
         flags += [flag, f"{name}={draw(TEXT)}"]
     return flags, draw(st.lists(TEXT, max_size=4))

@@ -59,7 +59,7 @@ def test_every_shipped_recipe(imgkit, busybox, name, options):
     imgkit.write("imgkit.yaml", "version: 1\nhost_root: host")
     imgkit.recipe(f"version: 1\nextends: {name}")
     workspace = Workspace(imgkit.folder, imgkit.environ())
-    workspace.image = lambda recipe: busybox
+    workspace.launched_image = lambda recipe: busybox
     launch = workspace.launch(workspace.recipe(imgkit.unique), options)
     [plan] = launch.plans
     for mount in plan.mounts:

@@ -20,6 +20,7 @@ CONTAINER = {
     "memory": "1g",
     "cpus": 0.5,
     "cpuset": "0",
+    "read_only": True,
     "tmpfs": ["/scratch:size=64m", "/run"],
     "env_file": "../vars.env",
     "env": {"B": "from the recipe"},
@@ -65,7 +66,7 @@ def test_the_run_line(imgkit, name):
 @pytest.mark.engine
 def test_the_engine_gets_what_the_line_gives_it(imgkit, name, busybox):
     workspace = Workspace(imgkit.folder, imgkit.environ())
-    workspace.image = lambda recipe: busybox
+    workspace.launched_image = lambda recipe: busybox
     launch = workspace.launch(workspace.recipe(name))
     (plan,), engine = launch.plans, connect(workspace.environ)
     created = creation.create(engine, plan, detach=False)
@@ -77,6 +78,7 @@ def test_the_engine_gets_what_the_line_gives_it(imgkit, name, busybox):
     assert pasted == ours
     assert {"A='quotes stay'", "B=from the recipe"} <= set(ours["Config"]["Env"])
     assert ours["HostConfig"]["NanoCpus"] == 500_000_000
+    assert ours["HostConfig"]["ReadonlyRootfs"]
 
 
 def test_compose_reads_its_export(imgkit, name):
@@ -87,6 +89,7 @@ def test_compose_reads_its_export(imgkit, name):
     (service,) = read["services"].values()
     assert service["environment"]["A"] == "'quotes stay'"
     assert (service["restart"], service["cpus"], service["cpuset"]) == ("on-failure:5", 0.5, "0")
+    assert service["read_only"]
     assert service["logging"] == CONTAINER["log"]
     assert [each["published"] for each in service["ports"]] == ["8410", "53", "9000", "9001"]
     assert service["volumes"][0]["bind"]["selinux"] == "z"
@@ -102,6 +105,7 @@ def test_kubernetes_carries_what_it_can_and_names_the_rest(imgkit, name):
     (container,) = pod["spec"]["containers"]
     assert container["resources"] == {"limits": {"memory": "1Gi", "cpu": "500m"}}
     assert ("command" in container, container["args"]) == (False, ["--max_tokens", "5"])
+    assert container["securityContext"]["readOnlyRootFilesystem"]
     assert pod["metadata"]["annotations"] == {"team": "a $b"}
     assert pod["spec"]["hostAliases"] == [{"ip": "10.0.0.9", "hostnames": ["db"]}]
     assert [each["port"] for each in service["spec"]["ports"]] == [8410, 53, 9000, 9001]

@@ -134,7 +134,7 @@ def test_a_merged_fix_stops_the_build_and_a_receipt_does_not(imgkit, base):
 def test_an_image_with_no_python_or_no_image_at_all_is_explained(imgkit, busybox):
     write_patch(imgkit.folder / "patches/pin", PIN_ARCH)
     check = ["patch", "check", "pin", "--against"]
-    assert "pass --python" in imgkit(*check, busybox, code=1).stderr
+    assert "`imgkit patch` --python" in imgkit(*check, busybox, code=1).stderr
     assert "docker pull" in imgkit(*check, imgkit.unique, code=2).stderr
     assert "no container named" in capture(imgkit, imgkit.unique, code=2).stderr
 

@@ -144,3 +144,20 @@ def test_no_diff_of_code_applies_to_its_own_result(context):
         assert apply_hunks("".join(old), parsed.hunks) == new, seed
         with pytest.raises(AlreadyThere):
             apply_hunks(new, parsed.hunks)
+
+
+def test_count_any_takes_one_place_or_more(check):
+    edit = swap("= 1", "= 2", count="any")
+    for text in ("a = 1\n", "a = 1\nb = 1\nc = 1\n", "a = 2\nb = 1\n"):
+        check(text, [edit], code=0)
+    assert "is not in the file" in check("a = 3\n", [edit], code=1)
+    assert "already there" in check("a = 2\nb = 2\n", [edit], code=1)
+    assert "a number or 'any'" in check("a = 1\n", [edit | {"count": "all"}], code=2)
+
+
+@pytest.mark.parametrize(
+    "merged", ['load(path, mode="r")\n', "load(\n    path,\n    mode='r',  # read only\n)\n"]
+)
+def test_a_formatter_may_have_wrapped_it_or_changed_its_quotes(check, merged):
+    said = check(merged, [swap("load(path, 'w')", "load(path, mode='r')")], code=1)
+    assert "already there" in said and "copy the text" not in said

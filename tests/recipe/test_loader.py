@@ -161,6 +161,7 @@ def test_paths_start_at_the_file_that_states_them(load, imgkit, monkeypatch):
         ("image: {steps+: [{run: a, apt: [b]}]}", 3, "has apt and run", "exactly one"),
         ("image: {steps+: [{run: a, id: first}]}", 3, "two steps have the id", "rename"),
         ("image: {steps: {frist: null}}", 3, "no step has the id 'frist'", "'first'?"),
+        ("image: {steps: {merged: null}}", 3, "no step has the id", "take this line out"),
         ("image: {steps: [{source: {url: 'https://a/b', to: /c}}]}", 3, "must be pinned", "sha256"),
         (
             "image: {steps: [{pip: ['x @ https://u:hunter2@h/x']}]}",

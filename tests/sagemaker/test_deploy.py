@@ -13,6 +13,7 @@ from builder.sagemaker import upload
 from builder.site.references import parse_reference
 from tests.sagemaker.fake_aws import BUCKET, REGION, ROLE
 from tests.support.images import docker
+from tests.support.keys import use_site
 from tests.support.registries import PASSWORD, USER, Registry, log_in
 from tests.weights.fake_hub import FakeHub
 from tests.weights.tiny_model import FILES, safetensors
@@ -90,6 +91,24 @@ def test_create_repeat_update_and_delete(imgkit, aws, registry, deploy):
     assert len(imgkit("sagemaker", "delete", name, "--json").json()["removed"]) == 3
     assert left(aws, name) == ["Model"]
     assert "no endpoint" in imgkit("sagemaker", "status", name, code=1).stderr
+
+
+@pytest.mark.stack
+@pytest.mark.long
+def test_a_site_with_trusted_keys_deploys_only_a_signed_digest(imgkit, aws, registry, deploy):
+    in_the_sites = f"--repository={registry.host}/team/{imgkit.unique}"
+    use_site(imgkit, registry)
+    unsigned = deploy("--json", in_the_sites).json()["image"]
+    aws.changes()
+    use_site(imgkit, registry, trusted=["site"])
+    assert "no signed" in deploy(in_the_sites, code=1).stderr
+    assert aws.changes() == []
+    use_site(imgkit, registry, key="site", trusted=["site"])
+    image = deploy("--json", in_the_sites).json()["image"]
+    assert image == f"{unsigned.rpartition(':')[0]}@{registry.digest(unsigned)}"
+    assert len(imgkit("verify", image, "--json").json()["attestations"]) == 2
+    use_site(imgkit, registry, trusted=["site"])
+    assert deploy("--json", in_the_sites).json()["status"] == "unchanged"
 
 
 def test_a_failure_is_explained_and_leaves_only_what_served(imgkit, aws, deploy):

@@ -4,6 +4,8 @@ import hashlib
 import os
 import resource
 import subprocess
+import sys
+import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -98,3 +100,13 @@ def _for_podman(folder):
     for name, text in files.items():
         Path(folder, name).write_text(text)
     return [f"--volume={folder}/{name}:/etc/containers/{name}:ro" for name in files]
+
+
+def run_on(kind, tests):
+    """Run some of our tests on that engine, and on its network."""
+    with tempfile.TemporaryDirectory() as folder, nested_engine(kind, folder) as sandbox:
+        # The engine can mount only what is in the sandbox's folder.
+        env = os.environ | {"DOCKER_HOST": sandbox.host, "TMPDIR": folder}
+        command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests]
+        done = subprocess.run([*sandbox.on_its_network, *command], cwd=ROOT, env=env)
+    assert done.returncode == 0

@@ -145,23 +145,30 @@ def test_a_lock_and_a_pushed_tag_hold_on_the_others(imgkit, hosts, base, maker):
         assert again["digest"] == host.digest(made["image"]) == made["digest"]
 
 
-def test_a_bundle_is_whole_or_is_not_written(imgkit, hosts, base, tmp_path):
+@pytest.mark.parametrize("kind", ["pushed", "as_is", "built"])
+def test_a_bundle_gets_the_layers_that_a_pull_skipped(imgkit, hosts, base, kind, tmp_path):
     """The containerd store does not download layers that it has unpacked from a `docker load`."""
-    maker, host = hosts["overlay2"], hosts["containerd"]
-    name = write_recipe(imgkit, base)
-    imgkit.write("imgkit.yaml", f"version: 1\nregistry: {REGISTRY}/team\n")
-    maker.copy_in(base)
-    image = maker.imgkit(imgkit.folder, "build", name, "--push", "--json").json()[0]["image"]
-    host.docker("load", input=maker.docker("save", image, text=False) + bytes(1024))
-    host.docker("tag", image, f"{imgkit.unique}/loaded")
-    host.docker("rmi", image)
-    refused = host.imgkit(imgkit.folder, "bundle", name, "-o", tmp_path / "b.tar", code=1)
-    assert "without all the layers" in refused.stderr
-    assert not (tmp_path / "b.tar").exists()
+    maker, host, bundle = hosts["overlay2"], hosts["containerd"], tmp_path / "b.tar"
+    host.copy_in(base)
+    if kind == "pushed":
+        name = write_recipe(imgkit, base)
+        imgkit.write("imgkit.yaml", f"version: 1\nregistry: {REGISTRY}/team\n")
+        maker.copy_in(base)
+        maker.imgkit(imgkit.folder, "build", name, "--push")
+    else:
+        keys = {"as_is": True, "steps": []} if kind == "as_is" else {}
+        name = write_recipe(imgkit, publish(maker, base), **keys)
+    host.imgkit(imgkit.folder, "build", name, "--builder=sdk")
 
-    host.docker("rmi", image, f"{imgkit.unique}/loaded")  # as the error advises
-    host.imgkit(imgkit.folder, "bundle", name, "-o", tmp_path / "b.tar")
-    host.imgkit(imgkit.folder, "load", tmp_path / "b.tar", "--verify-only")
+    refused = host.imgkit(imgkit.folder, "bundle", name, "-o", bundle, code=1)
+    assert "only unpacked, and no registry gave them" in refused.stderr
+    assert not bundle.exists()
+
+    command = [sys.executable, "-m", "builder", "bundle", name, "-o", bundle]
+    env = imgkit.environ(NO_SITE_VARIABLES | {"DOCKER_HOST": host.sandbox.host})
+    subprocess.run([*host.sandbox.on_its_network, *command], cwd=imgkit.folder, env=env, check=True)
+    loaded = hosts["podman"].imgkit(tmp_path / "far", "load", bundle, "--json").json()
+    assert loaded[0]["status"] == "loaded"
 
 
 def test_another_platform_is_built_with_buildkit_or_refused(imgkit, hosts):

@@ -1,13 +1,8 @@
 """The engine tests that depend most on the engine, run again on each one (make test-engines)."""
 
-import os
-import subprocess
-import sys
-import tempfile
-
 import pytest
 
-from tests.sandbox.nested import KINDS, nested_engine
+from tests.sandbox.nested import KINDS, run_on
 from tests.support.images import ROOT
 
 # Each of these runs three more times, so add only what an engine could do differently.
@@ -85,9 +80,4 @@ def test_the_chosen_tests_pass(kind):
         for name in names
         if kind != "podman" or name not in NOT_ON_PODMAN
     ]
-    with tempfile.TemporaryDirectory() as folder, nested_engine(kind, folder) as sandbox:
-        # The engine can mount only what is in the sandbox's folder.
-        env = os.environ | {"DOCKER_HOST": sandbox.host, "TMPDIR": folder}
-        command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests]
-        done = subprocess.run([*sandbox.on_its_network, *command], cwd=ROOT, env=env)
-    assert done.returncode == 0
+    run_on(kind, tests)

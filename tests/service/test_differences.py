@@ -61,7 +61,8 @@ def test_no_change_of_one_field_passes_for_already_running(imgkit, write_recipe)
     assert "already running" in imgkit("run", name, "-d").stderr
 
     # Another name is another container, and the engine has the last word on rotation.
-    others_decide = ("name", "rotates_log")
+    # Whether an export may pull the image makes no other container.
+    others_decide = ("name", "rotates_log", "may_pull")
     fields = [f for f in inspect.type_info(LaunchPlan).fields if f.name not in others_decide]
     for field in fields:
         others = values(field.type).filter(partial(ne, getattr(plan, field.name)))

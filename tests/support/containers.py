@@ -6,6 +6,15 @@ from builder.plan.launch import GRACE_LABEL
 from builder.service.record import ORIGIN_LABEL, PLAN_LABEL, TARGET_LABEL
 from tests.support.images import docker
 
+# The settings of docs/security.md.
+WITHOUT_ROOT = (
+    "--set=container.user=10001:10001",
+    "--set=container.env.USER=app",
+    "--set=container.read_only=true",
+    "--set=container.cap_drop=[ALL]",
+    "--set=container.security_opt+=[no-new-privileges]",
+)
+
 
 def container_settings(container):
     """Without the id, and without the many ways in which clients write "not set". Removes it."""

@@ -31,7 +31,7 @@ def log_in(imgkit, host, user=USER, password=PASSWORD):
 class Registry:
     """`requests` holds each request line. `on_request` sees each before the registry does."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, tls=None):
         self.requests = []
         self.on_request = lambda line: None
         self.port = free_port()
@@ -44,6 +44,8 @@ class Registry:
             "http": {"addr": f"127.0.0.1:{self.port}", "secret": "kept-over-a-restart"},
             "auth": {"htpasswd": {"realm": "test", "path": str(folder / "users")}},
         }
+        if tls:
+            settings["http"]["tls"] = dict(zip(("certificate", "key"), map(str, tls), strict=True))
         self._config = folder / "config.yml"
         self._config.write_text(json.dumps(settings))
         self.start()
@@ -88,22 +90,32 @@ class Registry:
 
     def digest(self, image):
         """What the registry itself says that `image` is, or None."""
-        path, _, tag = image.partition("/")[2].rpartition(":")
-        kinds = ("docker.distribution.manifest.v2", "oci.image.manifest.v1", "oci.image.index.v1")
-        request = urllib.request.Request(
-            f"http://127.0.0.1:{self.port}/v2/{path}/manifests/{tag}",
-            headers={
-                "Authorization": f"Basic {basic()}",
-                "Accept": ", ".join(f"application/vnd.{kind}+json" for kind in kinds),
-            },
-        )
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         try:
-            with direct.open(request) as reply:
+            with self._manifest(image, image.rpartition(":")[2]) as reply:
                 return reply.headers["Docker-Content-Digest"]
         except urllib.error.HTTPError as error:
             assert error.code == 404
             return None
+
+    def copy_tag(self, image, source, tag):
+        """In the repository of `image`, point `tag` at the tag or digest `source`."""
+        with self._manifest(image, source) as reply:
+            self._manifest(image, tag, reply.read(), reply.headers["Content-Type"]).close()
+
+    def _manifest(self, image, version, body=None, body_type=""):
+        path = image.partition("/")[2].rpartition(":")[0]
+        kinds = ("docker.distribution.manifest.v2", "oci.image.manifest.v1", "oci.image.index.v1")
+        request = urllib.request.Request(
+            f"http://127.0.0.1:{self.port}/v2/{path}/manifests/{version}",
+            body,
+            headers={
+                "Authorization": f"Basic {basic()}",
+                "Accept": ", ".join(f"application/vnd.{kind}+json" for kind in kinds),
+                "Content-Type": body_type,
+            },
+            method="PUT" if body else "GET",
+        )
+        return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request)
 
 
 def serve_registry(imgkit, folder):

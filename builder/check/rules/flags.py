@@ -26,10 +26,17 @@ _BAD, _MISSING = "bad-argument", "missing-argument"
 
 
 def known_flags(ctx: CheckContext) -> Iterator[Finding]:
+    return flag_findings(ctx.launch.recipe, ctx.launch.options.args)
+
+
+def known_values(ctx: CheckContext) -> Iterator[Finding]:
+    return value_findings(ctx.launch.recipe, ctx.launch.options.args)
+
+
+def flag_findings(recipe: Recipe, extra_args: Sequence[str] = ()) -> Iterator[Finding]:
     """Warn of flags that the server lacks. A vendor's build or a plugin may still add them."""
-    recipe = ctx.launch.recipe
     server = find_server(recipe.serve.server)
-    words = (*flags(server_arguments(server, recipe)), *ctx.launch.options.args)
+    words = (*flags(server_arguments(server, recipe)), *extra_args)
     given = [found[1] for word in words if (found := re.match(r"--([\w-]+)", word))]
     if not (given and (table := read_flag_table(server.folder))):
         return
@@ -44,11 +51,10 @@ def known_flags(ctx: CheckContext) -> Iterator[Finding]:
         yield Finding(_BAD, "ok", f"{subject} takes the {plural(len(given), 'flag')} given")
 
 
-def known_values(ctx: CheckContext) -> Iterator[Finding]:
+def value_findings(recipe: Recipe, extra_args: Sequence[str] = ()) -> Iterator[Finding]:
     """Check each flag that allows only some values. An unknown parser surely stops the start."""
-    recipe = ctx.launch.recipe
     folder = find_server(recipe.serve.server).folder
-    given = given_flags(recipe, ctx.launch.options.args)
+    given = given_flags(recipe, extra_args)
     table, data = read_flag_table(folder), read_server_models(folder)
     if not (table and data):
         return

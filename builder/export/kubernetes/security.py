@@ -30,6 +30,8 @@ def pod_security(plan: LaunchPlan) -> Security:
                 "a privileged pod sees every device of its node, and may use another pod's; "
                 "on a shared node, add --set container.privileged=false"
             )
+    if plan.read_only:
+        container["readOnlyRootFilesystem"] = True
     if capabilities := without_empty({"add": list(plan.cap_add), "drop": list(plan.cap_drop)}):
         container["capabilities"] = capabilities
 

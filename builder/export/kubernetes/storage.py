@@ -79,7 +79,8 @@ def pod_storage(plan: LaunchPlan, launch: Launch, cluster: Cluster, models_dir: 
         limit = size and parse_size(size[1])
         memory = without_empty({"medium": "Memory", "sizeLimit": limit and quantity(limit)})
         storage.add(f"tmpfs-{number}", {"emptyDir": memory}, Mount("tmpfs", path))
-        if options and not (size and limit and size[0] == options):
+        # An emptyDir already allows `exec`.
+        if set(options.split(",")) - {"", "exec", size[0] if size and limit else ""}:
             storage.warnings.append(f"of the options of the tmpfs {path}, only a size is kept")
 
     if _SHM not in (mount["mountPath"] for mount in storage.mounts):

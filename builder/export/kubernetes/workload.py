@@ -197,7 +197,7 @@ def _needs(launch: Launch, site: Site, cluster: Cluster) -> Iterator[str]:
 
 
 def image_warnings(plan: LaunchPlan) -> Iterator[str]:
-    if is_local_image(plan):
+    if is_local_image(plan) and plan.may_pull:
         yield (
             "the image is in no registry, so it must be loaded on each node; "
             f"or set 'registry' in {FILE_NAME} and run `imgkit build --push`"

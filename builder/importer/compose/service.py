@@ -19,6 +19,7 @@ _FLAGS = {
     **{key: key.replace("_", "-") for key in (
         "ipc", "user", "restart", "runtime", "cpus", "pid", "hostname", "platform", "group_add",
         "cap_add", "cap_drop", "security_opt", "tmpfs", "privileged", "init", "tty",
+        "read_only",
     )},
 }  # fmt: skip
 _SIZES = {"mem_limit": "memory", "shm_size": "shm-size"}

@@ -44,7 +44,7 @@ def _require_gpus(wanted: int) -> None:
     import torch  # type: ignore[import-not-found]
 
     if (found := torch.cuda.device_count()) < wanted:
-        sys.exit(f"error: the model needs {wanted} GPU(s), but PyTorch sees {found}")
+        sys.exit(f"imgkit: error: the model needs {wanted} GPU(s), but PyTorch sees {found}")
 
 
 def _deploy(client: Any, options: argparse.Namespace, cpus: float) -> None:
@@ -69,5 +69,5 @@ def _exit_with_the_model(name: str) -> None:
             ray.get(master.stat.remote())
             time.sleep(2)
     except (ray.exceptions.RayError, ValueError) as error:
-        print(f"error: the model's worker has died: {error}", file=sys.stderr, flush=True)
+        print(f"imgkit: error: the model's worker has died: {error}", file=sys.stderr, flush=True)
         os._exit(1)

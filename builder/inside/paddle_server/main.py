@@ -33,7 +33,7 @@ def main() -> int:
     try:
         return _run(options)
     except StartError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"imgkit: error: {error}", file=sys.stderr)
         return 1
 
 

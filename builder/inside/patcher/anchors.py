@@ -12,11 +12,13 @@ _MOST_MATCHES_SHOWN = 10
 _HAS_NEW_TEXT = "the file has the new text"
 
 
-def replace_anchor(text: str, anchor: str, replacement: str, count: int) -> str:
+def replace_anchor(text: str, anchor: str, replacement: str, count: int | None) -> str:
+    """Replace each of the `count` places of `anchor`. None stands for one or more."""
     pattern = _pattern(text, anchor)
     starts = [match.start() for match in pattern.finditer(text)]
     if not starts:
         raise _no_match(text, anchor, replacement)
+    count = count or len(starts)
     is_short = len(starts) < count and replacement not in anchor and holds(text, replacement)
     if is_short or has_insertion(text, anchor, replacement):
         evidence = _HAS_NEW_TEXT + (", in one place or more" if count > 1 else "")
@@ -27,7 +29,7 @@ def replace_anchor(text: str, anchor: str, replacement: str, count: int) -> str:
         times = "once" if len(starts) == 1 else f"{len(starts)} times"
         raise PatchError(
             f"the text to replace occurs {times}, but `count` is {count}",
-            fix=f"set `count: {len(starts)}`"
+            fix=f"set `count: {len(starts)}` or `count: any`"
             + (", or quote more text to single out a place" if len(starts) > count else ""),
             details=[quote(lines, number) for number in sorted(set(numbers))],
         )

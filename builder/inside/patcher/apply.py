@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
-from .disk import Change, File, commit, sha256
-from .edits import stage_edit, unstage_edit
+from .disk import Change, File, commit
+from .edits import stage_edit
 from .failure import AlreadyThere, PatchError
 from .locate import Target
 from .manifest import Manifest
 from .receipts import already_applied, read_receipts, receipt_change
 from .staging import Staging
 from .syntax import check_syntax
+from .upstream import evidence, is_result
 from .versions import in_range
 
 _AS_PATCHED = "the files are as the patch would leave them"
@@ -23,20 +23,26 @@ def plan(
     patch: Manifest, target: Target, earlier: Mapping[Path, File | None]
 ) -> tuple[list[Change], list[str]]:
     """The changes, and the files of its diffs that are outside the package."""
-    _check_version(patch, target)
-    staging = Staging(target, earlier)
     try:
-        for edit in patch.edits:
-            stage_edit(staging, edit, patch)
+        _check_version(patch, target)
+        return plan_edits(patch, target, earlier)
     except AlreadyThere:
         raise
     except PatchError as error:
-        if not _is_result(patch, Staging(target, earlier)):
+        if not evidence(patch, Staging(target, earlier)):
             raise
         details = [": ".join(filter(None, [error.file, error.message])), *error.details]
-        raise AlreadyThere(_AS_PATCHED, details=details) from None
+        raise AlreadyThere("the files hold each of the patch's edits", details=details) from None
+
+
+def plan_edits(
+    patch: Manifest, target: Target, earlier: Mapping[Path, File | None]
+) -> tuple[list[Change], list[str]]:
+    staging = Staging(target, earlier)
+    for edit in patch.edits:
+        stage_edit(staging, edit, patch)
     changes = staging.changes()
-    if not changes and _is_result(patch, Staging(target, earlier)):
+    if not changes and is_result(patch, Staging(target, earlier)):
         raise AlreadyThere(_AS_PATCHED)
     if not changes:
         raise PatchError(
@@ -44,24 +50,11 @@ def plan(
             fix="if this version has the fix, drop the patch or narrow its `versions`",
         )
     # Each edit has looked for its own result, which a later edit of that file may have changed.
-    if staging.is_reworked and _adds_text(changes) and _is_result(patch, Staging(target, earlier)):
+    if staging.is_reworked and _adds_text(changes) and is_result(patch, Staging(target, earlier)):
         raise AlreadyThere(_AS_PATCHED)
     for change in changes:
         check_syntax(change)
     return changes, staging.left_out
-
-
-def _is_result(patch: Manifest, staging: Staging) -> bool:
-    """Whether undoing the whole patch, and applying it again, gives the files as they are."""
-    try:
-        for edit in reversed(patch.edits):
-            unstage_edit(staging, edit, patch)
-        is_undone = bool(staging.changes())
-        for edit in patch.edits:
-            stage_edit(staging, edit, patch)
-    except PatchError:
-        return False
-    return is_undone and all(sha256(c.before) == sha256(c.after) for c in staging.changes())
 
 
 def _adds_text(changes: Sequence[Change]) -> bool:
@@ -83,36 +76,6 @@ def apply(
         on_left_out(name)
     commit([*changes, receipt_change(receipts, patch, target, changes)])
     return changes
-
-
-def check(
-    patches: Sequence[Manifest], find: Callable[[Manifest], Target], receipts: Path | None
-) -> list[dict[str, Any]]:
-    """Tries each patch on top of those before it that fit, in memory. The results suit JSON."""
-    earlier: dict[Path, File | None] = {}
-    results = []
-    for patch in patches:
-        result: dict[str, Any] = {"patch": patch.name, "package": patch.package}
-        try:
-            target = find(patch)
-            result["package_version"] = target.version
-            if receipts and already_applied(patch, target, read_receipts(receipts)):
-                result["status"] = "already-applied"
-            else:
-                changes, result["left_out"] = plan(patch, target, earlier)
-                earlier.update((change.path, change.after) for change in changes)
-                result["status"] = "applies"
-                result["files"] = [
-                    {"file": name, "before": sha256(before), "after": sha256(after)}
-                    for name, _, before, after in changes
-                ]
-        except PatchError as error:
-            result["status"] = "failed"
-            result["error"] = {
-                key: getattr(error, key) for key in ("file", "message", "fix", "details")
-            }
-        results.append(result)
-    return results
 
 
 def _check_version(patch: Manifest, target: Target) -> None:

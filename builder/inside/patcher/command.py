@@ -9,11 +9,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from .apply import apply, check
+from .apply import apply
 from .failure import PatchError
 from .locate import Target, find_target
 from .manifest import Manifest, read_manifest
 from .receipts import RECEIPTS
+from .trial import check
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -21,6 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("folders", nargs="*", type=Path, metavar="FOLDER")
     parser.add_argument("--receipts", type=Path, default=RECEIPTS, metavar="FOLDER")
     parser.add_argument("--check", action="store_true", help="write nothing; report as JSON")
+    parser.add_argument("--in-depth", action="store_true", help="with --check: add the files' text")
     parser.add_argument("--locate", metavar="PACKAGE", help="report where a package is, as JSON")
     options = parser.parse_args(arguments)
 
@@ -40,7 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return 1
     if not options.check:
         return 0
-    results = check(patches, _find, options.receipts)
+    results = check(patches, _find, options.receipts, in_depth=options.in_depth)
     print(json.dumps(results, indent=2))
     return int(any(result["status"] == "failed" for result in results))
 

@@ -15,6 +15,7 @@ from typing import NamedTuple
 from .failure import PatchError
 
 LARGEST_FILE = 256 * 1024 * 1024
+BUILD_AS_ROOT = "build as root: set `image.user: root` in the recipe"
 
 
 class File(NamedTuple):
@@ -69,11 +70,7 @@ def commit(changes: Sequence[Change]) -> None:
                 undo.callback(_restore, path, before)
             undo.pop_all()
     except OSError as error:
-        fix = (
-            "build as root: set `image.user: root` in the recipe"
-            if isinstance(error, PermissionError)
-            else ""
-        )
+        fix = BUILD_AS_ROOT if isinstance(error, PermissionError) else ""
         raise PatchError(f"cannot write {path}: {error.strerror}", fix=fix) from None
 
 

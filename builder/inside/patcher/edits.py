@@ -24,8 +24,7 @@ def stage_edit(staging: Staging, edit: Mapping[str, Any], patch: Manifest) -> No
     files = patch.files
     if "diff" in edit:
         try:
-            diffs = parse_diff(decode(files[edit["diff"]]))
-            _stage_diffs(staging, _in_package(staging, diffs, patch.package, edit.get("strip")))
+            _stage_diffs(staging, file_diffs(staging, edit, patch))
         except PatchError as error:
             error.message += f" ({edit['diff']}{f':{error.line}' if error.line else ''})"
             raise
@@ -42,7 +41,7 @@ def stage_edit(staging: Staging, edit: Mapping[str, Any], patch: Manifest) -> No
                 raise AlreadyThere("the file has the new content, so this edit changes nothing")
             _check_original(old, edit.get("sha256"))
         else:
-            count = edit.get("count", 1)
+            count = places(edit)
             data = encode(replace_anchor(decode(old.data), edit["replace"], edit["with"], count))
         staging.put(name, old._replace(data=data))
 
@@ -58,6 +57,16 @@ def unstage_edit(staging: Staging, edit: Mapping[str, Any], patch: Manifest) -> 
         staging.put(edit["file"], None)
     else:
         raise PatchError("this edit cannot be undone")
+
+
+def places(edit: Mapping[str, Any]) -> int | None:
+    """How often the text to replace must occur. None is `count: any`."""
+    return None if edit.get("count") == "any" else int(edit.get("count", 1))
+
+
+def file_diffs(staging: Staging, edit: Mapping[str, Any], patch: Manifest) -> list[FileDiff]:
+    diffs = parse_diff(decode(patch.files[edit["diff"]]))
+    return _in_package(staging, diffs, patch.package, edit.get("strip"))
 
 
 @contextmanager

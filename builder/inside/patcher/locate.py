@@ -24,6 +24,7 @@ class Target:
     roots: tuple[Path, ...]  # real paths; only a namespace package has several
     version: str | None = None
     only_file: str | None = None  # a lone module shares its folder with other packages
+    distribution: str | None = None  # the name that pip knows it by
 
 
 def find_target(package: str | None, root: str | None) -> Target:
@@ -43,10 +44,11 @@ def find_target(package: str | None, root: str | None) -> Target:
 
 def target_at(package: str, places: Sequence[Path], search_path: Sequence[str]) -> Target:
     """The target for a package found at `places`: its folders, or its one .py file."""
-    version = _installed_version(package, places[0], search_path) or _source_version(places[0])
+    about = _metadata(package, places[0], search_path)
+    name, version = _field(about, "Name"), _field(about, "Version") or _source_version(places[0])
     if places[0].is_file():
-        return Target((places[0].parent.resolve(),), version, only_file=places[0].name)
-    return Target(tuple(dict.fromkeys(place.resolve() for place in places)), version)
+        return Target((places[0].parent.resolve(),), version, places[0].name, name)
+    return Target(tuple(dict.fromkeys(place.resolve() for place in places)), version, None, name)
 
 
 def _import_locations(package: str) -> list[Path]:
@@ -75,10 +77,10 @@ def _import_locations(package: str) -> list[Path]:
     return [Path(location) for location in locations if os.path.isdir(location)]
 
 
-def _installed_version(package: str, place: Path, search_path: Sequence[str]) -> str | None:
-    """The version of the distribution with the best claim; its name may differ (PyYAML, yaml)."""
+def _metadata(package: str, place: Path, search_path: Sequence[str]) -> str:
+    """That of the distribution with the best claim, whose name may differ (PyYAML, yaml)."""
     best: tuple[bool, ...] = (False, False, False)
-    version = None
+    found = ""
     for distribution in metadata.distributions(path=list(search_path)):
         try:
             about = distribution.read_text("METADATA") or distribution.read_text("PKG-INFO") or ""
@@ -90,8 +92,8 @@ def _installed_version(package: str, place: Path, search_path: Sequence[str]) ->
         except (OSError, ValueError):
             continue  # another package's damaged metadata is no reason to fail
         if claim > best:
-            best, version = claim, _field(about, "Version")
-    return version
+            best, found = claim, about
+    return found
 
 
 def _installed(distribution: metadata.Distribution, package: str, place: Path) -> bool:

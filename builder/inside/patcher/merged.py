@@ -6,6 +6,9 @@ import re
 
 _COMMENT = re.compile(r"(?:^|\s)#(?!\w).*")
 _TOKEN = re.compile(r"[\w.]+|\S")
+_COMMENT_OR_STRING = re.compile(
+    _COMMENT.pattern + r"""|("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')""", re.MULTILINE
+)
 _MARK = "\0"
 
 
@@ -13,6 +16,19 @@ def holds(text: str, new: str) -> bool:
     """Whether `new` is in `text`, apart from blank lines, comments and spaces within a line."""
     wanted = _tokens(new)
     return bool(wanted.strip()) and wanted in _tokens(f"\n{text}\n")
+
+
+def unformatted(text: str) -> str:
+    """`text` without what a formatter chooses: spaces, quotes, comments and where a list wraps.
+
+    Inside a string, a space or a # is text, as in a prompt's "### User: ". Each word stands
+    between two marks, so no search in the result matches half of one.
+    """
+    text = _COMMENT_OR_STRING.sub(lambda f: f[1].replace(" ", "\x01") if f[1] else f[0], text)
+    words = _tokens(text.replace("'", '"'))
+    words = re.sub(r"(?: ,)? \n \t* (?=[)\]}])", " ", words)
+    words = re.sub(r"(?<=[(\[{,]) \n \t* ", " ", words)
+    return "".join(f"\x02{word}\x03" for word in words.strip(" \n\t,").split(" ") if word)
 
 
 def has_insertion(text: str, old: str, new: str) -> bool:

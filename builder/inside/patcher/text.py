@@ -48,6 +48,15 @@ def quote_around(lines: Sequence[str], first: int, last: int) -> list[str]:
     ]
 
 
+def _likeness(wanted: str, line: str) -> float:
+    """`wanted` may be only a part of a line, so what stands around the match does not count."""
+    matcher = difflib.SequenceMatcher(None, wanted, line)
+    at, in_line, size = matcher.find_longest_match(0, len(wanted), 0, len(line))
+    start = max(0, in_line - at)
+    part = difflib.SequenceMatcher(None, wanted, line[start : start + len(wanted) + size])
+    return max(matcher.ratio(), part.ratio())
+
+
 def nearest_lines(text: str, wanted: str) -> list[str]:
     """A quotation of the part of `text` most like `wanted`; empty when nothing is like it."""
     lines = split_lines(text)
@@ -63,7 +72,7 @@ def nearest_lines(text: str, wanted: str) -> list[str]:
 
     def likeness(start: int) -> float:
         pairs = zip(want, have[start : start + len(want)])
-        return sum(difflib.SequenceMatcher(None, a, b).ratio() for a, b in pairs) / len(want)
+        return sum(_likeness(a, b) for a, b in pairs) / len(want)
 
     if not have or not want:
         return []

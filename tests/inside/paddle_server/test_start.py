@@ -20,7 +20,7 @@ def test_the_folder_starts_as_a_program_and_explains_a_missing_model(tmp_path):
     command = [sys.executable, folder, "--model", tmp_path, "--device", "cpu"]
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
     assert done.returncode == 1
-    assert done.stderr.startswith(f"error: {tmp_path}/config.json is missing")
+    assert done.stderr.startswith(f"imgkit: error: {tmp_path}/config.json is missing")
 
 
 def test_flags_become_sampling_defaults():

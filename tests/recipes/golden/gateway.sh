@@ -2,6 +2,7 @@ docker run --init --name imgkit-gateway \
   --label imgkit.recipe=gateway \
   --label imgkit.url=http://127.0.0.1:8000 \
   -p 127.0.0.1:8000:8000 \
+  --read-only \
   --cap-add CHOWN \
   --cap-add DAC_OVERRIDE \
   --cap-add KILL \

@@ -6,6 +6,7 @@ import pytest
 from tests.stacks.llamacpp.stand_in import llamacpp_stand_in, llamacpp_tool, smollm2_gguf
 from tests.stacks.llamacpp.tiny_bert import tiny_bert
 from tests.stacks.smollm2 import API_KEY, FRANCE
+from tests.support.containers import WITHOUT_ROOT
 from tests.support.images import docker
 from tests.support.needs import free_port
 from tests.weights import fake_hub
@@ -31,7 +32,7 @@ def run(imgkit, model, *flags):
 
 def test_a_file_answers_behind_its_key_and_bench_loses_nothing(imgkit, model):
     imgkit.env["LLAMA_API_KEY"] = API_KEY
-    url, printed = run(imgkit, model, "--set=serve.context=1024")
+    url, printed = run(imgkit, model, "--set=serve.context=1024", *WITHOUT_ROOT)
     assert "Paris" in imgkit.process("chat", model, *QUESTION).stdout
     with (
         openai.OpenAI(base_url=url, api_key="other") as client,

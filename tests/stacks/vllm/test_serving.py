@@ -8,6 +8,7 @@ import requests
 
 from tests.stacks.smollm2 import API_KEY, FRANCE, MODELS, WEIGHTS
 from tests.stacks.vllm.stand_in import vllm_stand_in
+from tests.support.containers import WITHOUT_ROOT
 from tests.support.images import docker
 from tests.support.needs import free_port
 from tests.support.routes import open_routes
@@ -22,7 +23,8 @@ def test_a_model_from_the_hub_answers(imgkit):
     port, image = free_port(), f"{imgkit.unique}/vllm-openai-cpu:v0.35.0"
     docker("tag", vllm_stand_in(), image)
     try:
-        started = imgkit.process("run", MODEL, "--detach", "--base", image, "--port", port)
+        flags = ("--detach", "--base", image, "--port", port, *WITHOUT_ROOT)
+        started = imgkit.process("run", MODEL, *flags)
         assert " serve /models/" in started.stdout
         assert "context: 8,192 tokens" in started.stderr
         assert re.search("imports .*loading weights .*warm-up .*first token", started.stderr)

@@ -1,0 +1,1 @@
+"""Following a vendor: what is newer, what it changes, and moving a recipe to it."""
