@@ -49,7 +49,8 @@ def test_a_pushed_image_speaks_for_itself_with_no_recipe_at_hand(imgkit, busybox
     recipe = shell_recipe(imgkit, busybox)
     [built] = imgkit("build", recipe, "--push", "--json").json()
     image = built["image"]
-    docker("rmi", image)
+    # By id, since Podman keeps an image for its digest when its last tag goes.
+    docker("rmi", "--force", docker("image", "inspect", "--format", "{{.Id}}", image))
     assert f"imgkit build {recipe}" in imgkit("inspect", recipe, code=1).stderr
     (imgkit.folder / f"recipes/{recipe}.yaml").unlink()
     assert "--pull" in imgkit("inspect", image, code=1).stderr

@@ -46,6 +46,7 @@ def test_a_push_is_signed_and_attested_once_with_no_public_service(
     base = f"{registry.host}/vendor/{imgkit.unique}:1"
     docker("tag", busybox, base)
     docker("push", base, env=imgkit.environ())
+    docker("pull", base, env=imgkit.environ())  # Podman knows no digest that it has only pushed
     note = imgkit.write("recipes/files/note", "text")
     steps = [{"copy": {"from": str(note), "to": "/note"}}]
     recipe = imgkit.recipe({"image": {"base": base, "steps": steps}, "serve": {"server": "image"}})
