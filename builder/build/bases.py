@@ -65,7 +65,7 @@ def base_as_is(
     here = None if always_pull or name.digest else find_base(engine, plan)
     base = here or pull_base(site, engine, plan, reporter)
     if not name.digest:
-        add_tag(engine, str(base.name), replace(name, tag=name.tag or "latest"))
+        add_tag(engine, str(base.name), name)
     return base.image, here is None
 
 

@@ -6,10 +6,7 @@ from collections import deque
 from functools import cache
 from pathlib import Path
 
-from builder.build.bases import (
-    Base,
-    find_base,
-)
+from builder.build.bases import Base, find_base
 from builder.build.freshness import input_labels
 from builder.build.ingredients import (
     cache_image,
@@ -33,11 +30,7 @@ from builder.engine.images import find_image, remove_tag
 from builder.recipe.secrets import refuse_copied_secrets
 from builder.site.settings import Site
 from builder.workspace import Workspace
-from builder.workspace.state import (
-    log_file,
-    log_writer,
-    note_made,
-)
+from builder.workspace.state import log_file, log_writer, note_made
 
 _LINES_SHOWN = 25
 _LINES_DIAGNOSED = 5000

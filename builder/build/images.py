@@ -2,12 +2,7 @@
 
 from msgspec.structs import replace
 
-from builder.build.bases import (
-    base_as_is,
-    find_base,
-    is_built_on,
-    warn_of_moved_tag,
-)
+from builder.build.bases import base_as_is, find_base, is_built_on, warn_of_moved_tag
 from builder.build.building import build_anew
 from builder.build.drift import check_image, check_recipe
 from builder.build.freshness import changed_wheels, has_moved_image
@@ -19,7 +14,7 @@ from builder.build.records import forget_push
 from builder.common.errors import HostError, WorkError
 from builder.common.reporting import SILENT, Reporter
 from builder.dockerfile.plan import BuildPlan
-from builder.engine.choosing import BuilderName as BuilderName
+from builder.engine.choosing import BuilderName
 from builder.engine.connection import Engine, connect
 from builder.engine.images import find_image
 from builder.engine.registry import registry_digest, registry_has
@@ -31,12 +26,7 @@ from builder.signing.pulling import pull, trusted_name
 from builder.site.references import parse_reference
 from builder.site.settings import Site
 from builder.workspace import Workspace
-from builder.workspace.state import (
-    exclusively,
-    note_need,
-    note_use,
-    was_made_here,
-)
+from builder.workspace.state import exclusively, note_need, note_use, was_made_here
 
 
 def build_image(

@@ -5,11 +5,7 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from builder.build.bases import (
-    Base,
-    find_base,
-    pull_base,
-)
+from builder.build.bases import Base, find_base, pull_base
 from builder.build.freshness import other_images
 from builder.build.options import BuildOptions
 from builder.common.errors import HostError, InputError, WorkError

@@ -9,11 +9,12 @@ from msgspec.structs import replace
 
 from builder.build.bases import find_base
 from builder.build.drift import base_digest, observe
-from builder.build.images import BuilderName, build_image
+from builder.build.images import build_image
 from builder.common.errors import InputError
 from builder.common.reporting import SILENT, Reporter
 from builder.dockerfile.lock import FILE_NAME, Lock, declaration, has_comments, read_lock
 from builder.dockerfile.pins import Pins
+from builder.engine.choosing import BuilderName
 from builder.engine.connection import Engine, connect
 from builder.engine.images import find_image
 from builder.files import write_atomically
@@ -38,7 +39,7 @@ def own_recipes(workspace: Workspace, *, may_be_none: bool = False) -> list[str]
     project = workspace.project
     for fault in project.unreadable_folders().values():
         raise fault
-    known = {name for entry in workspace.lock.images.values() for name in entry.recipes}
+    known = workspace.lock.recipe_names
     names = [
         name
         for name in project.recipe_names()

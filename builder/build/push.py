@@ -67,9 +67,8 @@ class Publisher:
         if digest and not needs_image and set(self._held.values()) == {digest}:
             self._reporter.note(f"The registry already has {image}")
         else:
-            if (
-                digest
-            ):  # another host's build of this fingerprint is the one that the tags must name
+            # Another host's build of this fingerprint is the one that the tags must name.
+            if digest:
                 self._local_name()
             if needs_image or not digest:
                 built = replace(self._build(is_vouched_for=bool(digest)), image=name)
@@ -136,10 +135,8 @@ class Publisher:
     def _local_name(self) -> str:
         """The engine's name for the image. If none was built, this gets the registry's."""
         if self._local is None:
-            name, there = (
-                str(self._image),
-                replace(self._image, digest=self._held[self._image] or ""),
-            )
+            name = str(self._image)
+            there = replace(self._image, digest=self._held[self._image] or "")
             is_first = find_image(self._engine, name) is None
             take_pushed(self._site, self._engine, self._plan, there, self._reporter)
             note_need(self._workspace, name, is_first=is_first)

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -10,8 +9,7 @@ import msgspec
 from builder.bundle.index import PROJECT
 from builder.common.errors import WorkError
 from builder.common.reporting import Advance
-from builder.dockerfile.context import Entry
-from builder.weights.checksums import CHUNK, read_chunks
+from builder.weights.checksums import read_chunks
 
 
 def file_chunks(path: Path, advance: Advance) -> Iterator[bytes]:
@@ -21,17 +19,8 @@ def file_chunks(path: Path, advance: Advance) -> Iterator[bytes]:
         raise WorkError(f"cannot read it: {error.strerror}", where=path) from error
 
 
-def entry_chunks(entry: Entry) -> Iterator[bytes]:
-    with entry.open() as file:
-        yield from iter(partial(file.read, CHUNK), b"")
-
-
 def file_sha256(path: Path, advance: Advance = lambda amount: None) -> str:
     return _sha256(file_chunks(path, advance))
-
-
-def entry_sha256(entry: Entry) -> str:
-    return _sha256(entry_chunks(entry))
 
 
 def part_digest(checksums: Mapping[str, str], links: Mapping[str, str], part: str) -> str:

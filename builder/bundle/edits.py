@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from builder.bundle.digests import digest_of, entry_sha256, part_digest
+from builder.bundle.digests import digest_of, part_digest
 from builder.bundle.index import LOCAL_MODELS, PROJECT, Update
 from builder.bundle.reading import Bundle
 from builder.common.errors import InputError
@@ -53,7 +53,7 @@ def is_unedited(root: Path, update: Update, part: str) -> bool:
         if name in update.texts:
             return _is_same_recipe(read_text(root / part), update.texts[name], update)
         entries = gather(root / part, part).items()
-        found = {n: entry_sha256(each) for n, each in entries if each.kind != "folder"}
+        found = {n: each.sha256() for n, each in entries if each.kind != "folder"}
     except InputError:
         return False
     return digest_of(found) == update.parts.get(name)

@@ -12,14 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from builder.bundle.edits import is_changed_by, is_from_another_bundle, is_unedited
-from builder.bundle.index import (
-    PROJECT,
-    RECIPES,
-    BundledRecipe,
-    ModelKey,
-    recipe_file,
-    stack_file,
-)
+from builder.bundle.index import PROJECT, RECIPES, BundledRecipe, ModelKey, recipe_file, stack_file
 from builder.bundle.reading import Bundle
 from builder.bundle.resolved import resolved_text, sources_by_key
 from builder.common.errors import InputError

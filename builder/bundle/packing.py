@@ -8,7 +8,6 @@ from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
 from builder.bundle import index as layout
-from builder.bundle.digests import entry_chunks, entry_sha256
 from builder.bundle.images import pack_images
 from builder.bundle.index import BundledRecipe, Contents, HeldImage, Index
 from builder.bundle.leaving_out import describe_update, left_out_files, left_out_layers
@@ -37,7 +36,7 @@ def list_contents(
     payload: Payload, folder: str, recipes: Sequence[BundledRecipe], images: dict[str, HeldImage]
 ) -> Contents:
     project = _project_files(payload.project)
-    files = {name: entry_sha256(entry) for name, entry in project.items()} | payload.spool.checksums
+    files = {name: entry.sha256() for name, entry in project.items()} | payload.spool.checksums
     for model in payload.models:
         files |= {name: file.sha256 for name, file in model.files.items()}
     commits = {model.bundled.folder: model.manifest.commit for model in payload.models}
@@ -108,7 +107,7 @@ def pack_payload(
     writer.add(layout.INDEX, [index.encode()])
     for name, entry in _project_files(payload.project).items():
         if name not in payload.left_out:
-            writer.add(name, entry_chunks(entry), mode=_mode(payload.project, name))
+            writer.add(name, entry.chunks(), mode=_mode(payload.project, name))
             if writer.checksums[name] != index.contents.files[name]:
                 raise WorkError(f"{entry.content!s} changed meanwhile", fix="bundle it again")
     for name in payload.spool.checksums:

@@ -21,8 +21,8 @@ class Writer:
         self._places: dict[str, tuple[int, int]] = {}
         self.checksums: dict[str, str] = {}
 
-    def add(self, name: str, chunks: Iterable[bytes], *, mode: int = 0o644) -> int:
-        """Append a file, record its checksum, and return its size."""
+    def add(self, name: str, chunks: Iterable[bytes], *, mode: int = 0o644) -> None:
+        """Append a file, and record its checksum."""
         require_portable(name)
         header = tarfile.TarInfo(f"{self._folder}/{name}")
         header.mode = mode
@@ -39,7 +39,6 @@ class Writer:
         self._places[name] = self._file.tell(), header.size
         self._file.seek(end)
         self.checksums[name] = digest.hexdigest()
-        return header.size
 
     def at(self, name: str) -> IO[bytes]:
         """The tar, at the start of a file that was added. Nothing can be added after this."""

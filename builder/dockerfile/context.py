@@ -4,7 +4,7 @@ import hashlib
 import io
 import os
 import stat
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO, Literal
 
@@ -41,6 +41,17 @@ class Entry(Struct, frozen=True):
             return self.content.open("rb")
         except OSError as error:
             raise unreadable(self.content, error) from error
+
+    def chunks(self) -> Iterator[bytes]:
+        with self.open() as file:
+            while chunk := file.read(1 << 20):
+                yield chunk
+
+    def sha256(self) -> str:
+        content = hashlib.sha256()
+        for chunk in self.chunks():
+            content.update(chunk)
+        return content.hexdigest()
 
 
 Context = Mapping[str, Entry]
@@ -103,11 +114,8 @@ def digest(context: Context) -> str:
     """A hash of names, kinds, contents and private modes; not of times or owners."""
     whole = hashlib.sha256()
     for name in sorted(context):
-        content = hashlib.sha256()
-        with context[name].open() as file:
-            while block := file.read(1 << 20):
-                content.update(block)
+        content = bytes.fromhex(context[name].sha256())
         mode = context[name].private_mode
         kind = context[name].kind + (f" {mode:o}" if mode else "")
-        whole.update(os.fsencode(f"{name}\0{kind}\0") + content.digest())
+        whole.update(os.fsencode(f"{name}\0{kind}\0") + content)
     return whole.hexdigest()

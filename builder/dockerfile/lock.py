@@ -38,6 +38,10 @@ class Lock(Struct, frozen=True):
     parents: dict[str, Commit] = {}
     pushed: dict[Word, Digest] = {}  # by REGISTRY/NAME:FINGERPRINT
 
+    @property
+    def recipe_names(self) -> set[str]:
+        return {name for entry in self.images.values() for name in entry.recipes}
+
     def image_for(self, declared: tuple[str, ...]) -> LockedImage | None:
         return next((each for each in self.images.values() if each.declared == declared), None)
 

@@ -109,7 +109,7 @@ def find_image(engine: Engine, name: str) -> LocalImage | None:
 
 def add_tag(engine: Engine, name: str, tag: Reference) -> None:
     with engine.calling(f"tag {name} as {tag}"):
-        engine.api.tag(name, tag.repository, tag.tag, force=True)
+        engine.api.tag(name, tag.repository, tag.tag or "latest", force=True)
 
 
 def remove_tag(engine: Engine, tag: str, *, force: bool = False, prune: bool = False) -> None:

@@ -25,6 +25,11 @@ def is_denial(message: str) -> bool:
     return _DENIED.search(message) is not None
 
 
+def login_fields(login: Login) -> Login:
+    """A credential helper writes the names with capitals, and a config file without."""
+    return {name.lower(): value for name, value in login.items()}
+
+
 def with_login(host: str, environ: Mapping[str, str], attempt: Callable[[Login], T]) -> T:
     """Call `attempt` with each login there is for `host`, until one is not refused."""
     refusals: list[WorkError] = []

@@ -14,7 +14,7 @@ from builder.common.reporting import SILENT, Reporter
 from builder.engine.connection import Engine
 from builder.engine.ecr import is_ecr
 from builder.engine.images import LocalImage, follow_transfer
-from builder.engine.logins import Login, is_denial, with_login
+from builder.engine.logins import Login, is_denial, login_fields, with_login
 from builder.engine.registry_http import head_digest
 from builder.engine.unchecked_pull import pull_unchecked
 from builder.site.references import Reference, parse_reference
@@ -111,7 +111,7 @@ def _ask(engine: Engine, image: Reference, login: Login) -> str:
 
 
 def _is_valid(engine: Engine, image: Reference, login: Login) -> bool:
-    fields = {name.lower(): value for name, value in login.items()}
+    fields = login_fields(login)
     if not fields.get("password"):
         return bool(fields.get("identitytoken"))
     try:

@@ -17,7 +17,7 @@ from msgspec import Struct
 
 from builder.common.errors import WorkError, root_cause
 from builder.engine.connection import Engine, connect_if_any
-from builder.engine.logins import Login, with_login
+from builder.engine.logins import Login, login_fields, with_login
 from builder.plan.launch import is_loopback
 from builder.site.references import DOCKER_HUB, Reference
 
@@ -122,7 +122,7 @@ class RegistryClient:
         options: Mapping[str, Any],
     ) -> requests.Response:
         url = f"{channel.scheme}://{self._host}/v2/{self.image.qualified().path}/{resource}"
-        fields = {name.lower(): value for name, value in login.items()}
+        fields = login_fields(login)
         pair = (fields["username"], fields["password"]) if fields.get("password") else None
 
         def send() -> requests.Response:

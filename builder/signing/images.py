@@ -14,7 +14,7 @@ from msgspec import Struct, field
 from builder.common.errors import WorkError
 from builder.common.text import listed
 from builder.engine.connection import Engine
-from builder.engine.logins import Login, is_denial, with_login
+from builder.engine.logins import Login, is_denial, login_fields, with_login
 from builder.engine.registry_http import engine_certificates
 from builder.files import read_text
 from builder.signing.cosign import Cosign, CosignError, private_folder
@@ -182,7 +182,7 @@ class Signatures:
 
     def _as(self, login: Login) -> dict[str, str]:
         variables = {}
-        fields = {name.lower(): value for name, value in login.items()}
+        fields = login_fields(login)
         # cosign finds a token by itself. COSIGN_REPOSITORY would take our login to another host.
         if fields.get("password") and "COSIGN_REPOSITORY" not in self._environ:
             variables["COSIGN_REGISTRY_USERNAME"] = fields["username"]

@@ -27,5 +27,5 @@ def pull(
     trusted = trusted_name(site, engine, image)  # the tag may move once it has been checked
     pulled = pull_unchecked(engine, trusted, platform, reporter)
     if trusted != image:
-        add_tag(engine, pulled.id, replace(image, tag=image.tag or "latest"))
+        add_tag(engine, pulled.id, image)
     return pulled

@@ -31,7 +31,7 @@ class NewBase(Struct, frozen=True):
 
     def take_tag(self, engine: Engine, reporter: Reporter) -> None:
         if tag := self.stale_tag:
-            add_tag(engine, self.base.image.id, replace(tag, tag=tag.tag or "latest"))
+            add_tag(engine, self.base.image.id, tag)
             reporter.note(f"{tag} now names the new image on this engine")
 
 

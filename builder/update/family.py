@@ -33,7 +33,7 @@ class Family:
         project = workspace.project
         self._recipe = recipe
         self._file = recipe.path if project.owns(recipe.path) else None
-        locked = {name for entry in workspace.lock.images.values() for name in entry.recipes}
+        locked = workspace.lock.recipe_names
         self.before = {recipe.name: recipe}
         # Shipped recipes extend a child that takes their parent's name.
         takes_a_name = not self._file or any(f.stem == recipe.name for f in recipe.lineage[:-1])

@@ -65,8 +65,7 @@ def recipes_in_use(
 ) -> dict[str, Recipe | InputError]:
     """The project's own recipes and the shipped ones that it has locked, or else all shipped."""
     project, recipes = workspace.project, select(workspace, (), overrides, reporter)
-    locked = {name for entry in workspace.lock.images.values() for name in entry.recipes}
-    if not (names := sorted(locked.intersection(project.recipe_names()))):
+    if not (names := sorted(workspace.lock.recipe_names.intersection(project.recipe_names()))):
         return recipes
     own = {
         name: each

@@ -155,6 +155,8 @@ class Workspace:
 
     def pushed_image(self, recipe: Recipe) -> Reference | None:
         """The recipe's image in the site's registry, with its digest, if the lock records it."""
+        if not self.lock.pushed:  # an identity costs a hash of every copied file
+            return None
         return recorded_image(self.identity(recipe), self.site, self.lock)
 
     def launched_image(self, recipe: Recipe) -> str:
