@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 from tests.support import images
 from tests.support.cli import Imgkit
 from tests.support.needs import has_engine, missing
+from tests.support.registries import serve_registry
 from tests.support.tiny_python import tiny_python as make_tiny_python
 
 pytest_plugins = ["tests.support.recipes"]
@@ -52,6 +53,11 @@ def imgkit(tmp_path, request):
     yield runner
     if needs_engine(request.node):
         runner.clean_up()
+
+
+@pytest.fixture
+def registry(imgkit, tmp_path):
+    yield from serve_registry(imgkit, tmp_path / "registry")
 
 
 @pytest.fixture(scope="session")

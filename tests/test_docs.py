@@ -41,8 +41,8 @@ def commands(page):
 def mirror_parent(imgkit, url, ref, name):
     platform = Imgkit(imgkit.folder.parent / "platform")
     platform.recipe("version: 1\nextends: k100-qwen3-8b\n", name)
-    git(platform, "init", "--initial-branch", ref)
-    commit(platform)
+    git(platform.folder, "init", "--initial-branch", ref)
+    commit(platform.folder)
     imgkit.write("imgkit.yaml", f"version: 1\nmirrors:\n  {url}: file://{platform.folder}\n")
 
 

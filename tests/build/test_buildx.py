@@ -15,7 +15,7 @@ import pytest
 
 from tests.support.images import docker, has_image
 from tests.support.needs import program
-from tests.support.registries import PASSWORD, basic, serve_registry, shell_recipe
+from tests.support.registries import PASSWORD, basic, shell_recipe
 
 pytestmark = pytest.mark.engine
 
@@ -29,11 +29,6 @@ def buildx(imgkit):
     folder = Path(program("docker-buildx")).parent
     imgkit.env["PATH"] = f"{folder}{os.pathsep}{os.environ['PATH']}"
     imgkit.env["BUILDX_CONFIG"] = imgkit.folder / ".buildx"
-
-
-@pytest.fixture
-def registry(imgkit, tmp_path):
-    yield from serve_registry(imgkit, tmp_path / "registry")
 
 
 def wheel():

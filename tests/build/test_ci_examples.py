@@ -9,18 +9,13 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.build.test_matrix import commit
+from tests.support.git import commit
 from tests.support.images import ROOT
 from tests.support.keys import KEY_PASSWORD, key_pair
 from tests.support.needs import program
-from tests.support.registries import PASSWORD, USER, serve_registry, shell_recipe
+from tests.support.registries import PASSWORD, USER, shell_recipe
 
 WORKFLOW = ROOT / ".github/workflows/images.yml"
-
-
-@pytest.fixture
-def registry(imgkit, tmp_path):
-    yield from serve_registry(imgkit, tmp_path / "registry")
 
 
 @pytest.fixture

@@ -1,8 +1,6 @@
 """`matrix`, with real git repositories."""
 
-import os
 import shutil
-import subprocess
 
 import pytest
 
@@ -10,23 +8,11 @@ from builder.build.matrix import changed_since, distinct_images
 from builder.recipe.project import BUILT_IN
 from builder.workspace import Workspace
 from builder.workspace.selection import select
-from tests.support.needs import program
+from tests.support.git import commit, git
 
 SERVE = {"server": "command", "command": ["true"]}
 PATCH = "version: 1\nwhy: A test.\nroot: /app\nedits: [{file: a.txt, replace: a, with: %s}]\n"
 TEMPLATE = '{% extends "base.Dockerfile.j2" %}{% block runtime %}WORKDIR /X{% endblock %}\n'
-
-
-def git(folder, *arguments):
-    settings = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    environ = {"PATH": os.environ["PATH"], "GIT_CONFIG_GLOBAL": os.devnull}
-    command = [program("git"), *settings, *arguments]
-    return subprocess.check_output(command, cwd=folder, env=environ, text=True)
-
-
-def commit(folder):
-    for step in (["init", "-q", "-b", "main"], ["add", "."], ["commit", "-qm", "files"]):
-        git(folder, *step)
 
 
 def write_parent(imgkit, base):

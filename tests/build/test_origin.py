@@ -4,15 +4,10 @@ import pytest
 
 from builder.build.origin import mismatch
 from tests.support.images import docker, has_image
-from tests.support.registries import serve_registry, shell_recipe
+from tests.support.registries import shell_recipe
 
 LABELS = {"imgkit.image.fingerprint": "abc"}
 OURS = "/bin/sh -c #(nop)  LABEL a=b imgkit.image.fingerprint=abc"
-
-
-@pytest.fixture
-def registry(imgkit, tmp_path):
-    yield from serve_registry(imgkit, tmp_path / "registry")
 
 
 @pytest.fixture

@@ -9,14 +9,9 @@ from builder.inside.patcher.command import main as apply_patches
 from builder.inside.patcher.receipts import RECEIPTS
 from builder.patch import context_files
 from tests.support.images import docker, import_busybox
-from tests.support.registries import serve_registry, shell_recipe
+from tests.support.registries import shell_recipe
 
 pytestmark = pytest.mark.engine
-
-
-@pytest.fixture
-def registry(imgkit, tmp_path):
-    yield from serve_registry(imgkit, tmp_path / "registry")
 
 
 def applied_receipt(imgkit):

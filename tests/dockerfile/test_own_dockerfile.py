@@ -6,7 +6,6 @@ import yaml
 from builder.dockerfile.dockerignore import Ignored
 from tests.support.cli import Imgkit
 from tests.support.images import docker, has_image, import_busybox
-from tests.support.registries import serve_registry
 
 
 def own_recipe(imgkit, base, **image):
@@ -28,11 +27,6 @@ def own_recipe(imgkit, base, **image):
 
 def tag_of(imgkit, name):
     return imgkit("show", name, "--json").json()["tag"]
-
-
-@pytest.fixture
-def registry(imgkit, tmp_path):
-    yield from serve_registry(imgkit, tmp_path / "registry")
 
 
 def test_the_tag_follows_the_dockerfile_and_what_it_can_copy(imgkit):

@@ -64,8 +64,8 @@ def rendered(imgkit, name):
 @pytest.fixture
 def repository(tmp_path):
     project = platform_at(tmp_path / "platform")
-    git(project, "init", "--initial-branch", "main")
-    project.first = commit(project)
+    git(project.folder, "init", "--initial-branch", "main")
+    project.first = commit(project.folder)
     project.address = f"git+file://{project.folder}"
     return project
 
@@ -153,8 +153,8 @@ def test_a_name_that_two_copied_projects_use_needs_its_path(imgkit):
 
 
 def test_a_git_parent_gives_the_image_that_its_folder_gives(imgkit, repository):
-    git(repository, "tag", "--annotate", "--message", "A release", "v1.0")
-    git(repository, "branch", "team/next")
+    git(repository.folder, "tag", "--annotate", "--message", "A release", "v1.0")
+    git(repository.folder, "branch", "team/next")
     name = child(imgkit, str(repository.folder / "recipes/base.yaml"))
     by_path = imgkit("matrix", "--json", name).json()
     refs = ("main", "v1.0", "team/next", "HEAD", "refs/tags/v1.0", repository.first)
@@ -165,7 +165,7 @@ def test_a_git_parent_gives_the_image_that_its_folder_gives(imgkit, repository):
 
 def test_the_hosts_git_settings_and_umask_do_not_reach_the_tag(imgkit, repository, tmp_path):
     repository.write(".gitattributes", "motd text\n")
-    commit(repository)
+    commit(repository.folder)
     name = child(imgkit, f"{repository.address}@main#base")
     usual = imgkit("matrix", "--json", name).json()
     settings = imgkit.write("gitconfig", "[core]\nautocrlf = true\n")
@@ -176,17 +176,17 @@ def test_the_hosts_git_settings_and_umask_do_not_reach_the_tag(imgkit, repositor
 
 def test_a_git_hooks_variables_leave_the_users_repository_alone(imgkit, repository):
     name = child(imgkit, f"{repository.address}@main#base")
-    git(imgkit, "init")
-    git(imgkit, "add", "recipes")
+    git(imgkit.folder, "init")
+    git(imgkit.folder, "add", "recipes")
     ours = imgkit.folder / ".git"
     imgkit("validate", name, env={"GIT_DIR": ours, "GIT_INDEX_FILE": ours / "index"})
-    assert git(imgkit, "ls-files") == f"recipes/{name}.yaml"
+    assert git(imgkit.folder, "ls-files") == f"recipes/{name}.yaml"
 
 
 def test_a_pin_holds_the_parent_and_needs_no_repository_once_fetched(imgkit, repository):
     name = child(imgkit, f"{repository.address}@main#base")
     repository.write("patches/greeting/patch.yaml", patch("later"))
-    commit(repository)
+    commit(repository.folder)
     assert "later" in rendered(imgkit, name)
     pin(imgkit, f"{repository.address}@main", repository.first)
     assert "theirs" in rendered(imgkit, name)
@@ -196,8 +196,8 @@ def test_a_pin_holds_the_parent_and_needs_no_repository_once_fetched(imgkit, rep
 
 def test_a_mirror_on_a_plain_web_server_serves_an_old_commit(imgkit, repository):
     repository.write("patches/greeting/patch.yaml", patch("later"))
-    commit(repository)
-    git(repository, "update-server-info")
+    commit(repository.folder)
+    git(repository.folder, "update-server-info")
 
     class Files(http.server.SimpleHTTPRequestHandler):
         def log_message(self, *_):
@@ -257,7 +257,7 @@ def test_a_git_parent_cannot_copy_this_hosts_files(imgkit, repository, through_a
         link.symlink_to(private)
     else:
         repository.write("recipes/base.yaml", BASE.replace("files/motd", str(private)))
-    commit(repository)
+    commit(repository.folder)
     name = child(imgkit, f"{repository.address}@main#base")
     assert "outside its repository" in imgkit("render", name, code=2).stderr
 
@@ -272,13 +272,13 @@ def test_the_lock_pins_a_parent_and_a_bundle_carries_it(imgkit, repository, tiny
 
     imgkit("lock")
     assert pinned() == {revision: repository.first}
-    git(repository, "branch", "other")
+    git(repository.folder, "branch", "other")
     child(imgkit, f"{repository.address}@other#base", image={"base": tiny_python})
     assert "now: extends git+" in imgkit("build", name, "--locked", code=1).stderr
     child(imgkit, f"{revision}#base", image={"base": tiny_python})
 
     repository.write("patches/greeting/patch.yaml", patch("later"))
-    later = commit(repository)
+    later = commit(repository.folder)
     imgkit("lock")
     imgkit("build", name, "--locked")
     assert "theirs" in imgkit("run", name).stdout

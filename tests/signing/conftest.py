@@ -1,13 +1,8 @@
 import pytest
 
-from tests.support.registries import serve_registry, shell_recipe
+from tests.support.registries import shell_recipe
 
 STAMP = "cat /proc/sys/kernel/random/uuid > /made"
-
-
-@pytest.fixture
-def registry(imgkit, tmp_path):
-    yield from serve_registry(imgkit, tmp_path / "registry")
 
 
 @pytest.fixture

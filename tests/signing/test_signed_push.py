@@ -11,8 +11,8 @@ from builder.common.errors import WorkError
 from builder.signing.images import PROVENANCE, SBOM
 from builder.signing.signer import site_signer
 from builder.workspace import Workspace
-from tests.build.test_matrix import commit
 from tests.signing.pushing import as_another_host, attested, by_digest, push, signed_types
+from tests.support.git import commit
 from tests.support.images import docker
 from tests.support.keys import KEY_PASSWORD, signing_keys, use_site
 from tests.support.needs import program

@@ -1,13 +1,7 @@
 import pytest
 
-from tests.support.registries import serve_registry
 from tests.weights.fake_hub import FakeHub
 from tests.weights.tiny_model import FILES
-
-
-@pytest.fixture
-def registry(imgkit, tmp_path):
-    yield from serve_registry(imgkit, tmp_path / "registry")
 
 
 @pytest.fixture

@@ -78,10 +78,10 @@ def test_each_update_gets_one_pull_request(imgkit, busybox, registry, hub, step,
     imgkit("lock")
     shell_recipe(imgkit, f"127.0.0.1:{free_port()}/down:1")
     imgkit.write(".gitignore", ".*\n")
-    git(imgkit, "init", "--initial-branch=main")
-    start = commit(imgkit)
-    git(imgkit, "init", "--bare", tmp_path / "origin")
-    git(imgkit, "remote", "add", "origin", tmp_path / "origin")
+    git(imgkit.folder, "init", "--initial-branch=main")
+    start = commit(imgkit.folder)
+    git(imgkit.folder, "init", "--bare", tmp_path / "origin")
+    git(imgkit.folder, "remote", "add", "origin", tmp_path / "origin")
     publish("1.0", "rebuilt")
     publish("1.1", ODD_VALUE)
     model = hub.publish(FILES | {"README.md": b"new"})
@@ -96,13 +96,15 @@ def test_each_update_gets_one_pull_request(imgkit, busybox, registry, hub, step,
     assert sorted(tuple(each["options"]) for each in updates) == sorted(wanted)
     bodies = []
     for update in updates:
-        git(imgkit, "reset", "--hard", start)
+        git(imgkit.folder, "reset", "--hard", start)
         job = {"UPDATE": json.dumps(update, indent=2)}
         branch = step("branch", **job)["name"]
         step("move", **job)
         step("offer", **job, BRANCH=branch)
         assert step("branch", **job) == {}
-        pushed = git(imgkit, "--git-dir", tmp_path / "origin", "show", f"{branch}:imgkit.lock")
+        pushed = git(
+            imgkit.folder, "--git-dir", tmp_path / "origin", "show", f"{branch}:imgkit.lock"
+        )
         assert wanted[tuple(update["options"])] in pushed
         offer = tmp_path / "runner/offers" / branch.replace("/", "+")
         words, body = json.loads(offer.read_text())
