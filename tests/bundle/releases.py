@@ -7,7 +7,7 @@ from io import BytesIO
 
 from tests.bundle.samples import files_of
 from tests.support.images import import_busybox
-from tests.weights.tiny_model import FILES, write
+from tests.weights.tiny_model import FILES, FIRST, SECOND, safetensors, write
 
 
 class Releases:
@@ -17,7 +17,9 @@ class Releases:
         self.imgkit, self.folder, self.name = imgkit, folder, imgkit.unique
         self.last = None
         self.base = import_busybox(f"{self.name}/base:1", {"name": self.name})
-        self.model = write(folder / "tiny", FILES)
+        # Weights of its own, as start.sh takes a true copy from any container's mounts.
+        shards = {name: safetensors(len(FILES[name]), seed=self.name) for name in (FIRST, SECOND)}
+        self.model = write(folder / "tiny", FILES | shards)
         # This layer is the same in every release, but lies on one that is not.
         imgkit.write("recipes/files/large", os.urandom(200_000))
         imgkit.write("recipes/files/note", "first")
