@@ -187,7 +187,11 @@ def execute(
         execution = engine.api.exec_create(
             container_id, list(command), stderr=False, environment=dict(env) if env else None
         )
-        yield from engine.api.exec_start(execution, stream=True)
+        # The SDK's `exec_start` loses any output that arrives together with the HTTP head.
+        path = f"/exec/{execution['Id']}/start"
+        with engine.request("POST", path, json={"Tty": False}, stream=True) as response:
+            while frame_head := response.raw.read(8):
+                yield response.raw.read(int.from_bytes(frame_head[4:], "big"))
 
 
 def processor_seconds(engine: Engine, container_id: str) -> float:

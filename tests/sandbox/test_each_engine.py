@@ -38,7 +38,10 @@ CHOSEN = {
     "service/test_differences.py": ["a_container_with_no_record_is_compared_by_its_settings"],
     "service/test_kept.py": ["the_address_the_port_and_the_newest_key_are_kept"],
     "launch/test_parity.py": ["a_real_run_and_its_pasted_line"],
-    "service/test_readiness.py": ["healthy_is_not_enough"],
+    "service/test_readiness.py": [
+        "healthy_is_not_enough",
+        "an_answer_from_inside_is_whole_on_a_slow_link",
+    ],
     "service/test_run.py": [
         "a_job_streams_its_output_and_fails_with_it",
         "a_detached_server_can_be_listed_read_entered_and_stopped",

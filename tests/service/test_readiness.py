@@ -40,6 +40,13 @@ def test_a_remote_engines_loopback_is_reached_from_inside(imgkit, vllm_recipe):
         assert imgkit("chat", vllm_recipe, "Hi").stdout.endswith("/v1/chat/completions\n")
 
 
+def test_an_answer_from_inside_is_whole_on_a_slow_link(imgkit, vllm_recipe):
+    imgkit("run", vllm_recipe, "-d", "--set", "container.network=none")
+    with Relay(slow=True) as relay:
+        answer = imgkit("chat", vllm_recipe, "Hi", env={"DOCKER_HOST": relay.url}).stdout
+    assert answer == "你好\\x1bc/v1/chat/completions\n"
+
+
 def test_planted_secrets_are_in_no_output_file_or_image(imgkit, vllm_recipe):
     imgkit.env |= {
         "VLLM_API_KEY": "hunter2-key",

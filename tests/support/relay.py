@@ -2,12 +2,18 @@
 
 import contextlib
 import os
+import re
 import socket
 import threading
 
+_STREAM_HEAD = re.compile(rb"application/vnd\.docker\.\w+-stream.*\r\n\r\n\Z", re.DOTALL)
+
 
 class Relay:
-    def __init__(self):
+    """If it is `slow`, a command's first output arrives in one piece with the HTTP head."""
+
+    def __init__(self, slow=False):
+        self._slow = slow
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._sockets = [self._listener]
         self.url = f"tcp://127.0.0.1:{self._listener.getsockname()[1]}"
@@ -35,9 +41,10 @@ class Relay:
                 for ends in ((client, engine), (engine, client)):
                     threading.Thread(target=self._copy, args=ends, daemon=True).start()
 
-    @staticmethod
-    def _copy(source, target):
+    def _copy(self, source, target):
         with contextlib.suppress(OSError):
             while data := source.recv(1 << 16):
+                if self._slow and _STREAM_HEAD.search(data):
+                    data += source.recv(1 << 16)
                 target.sendall(data)
             target.shutdown(socket.SHUT_WR)
