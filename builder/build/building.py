@@ -3,6 +3,7 @@
 import re
 import time
 from collections import deque
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -34,12 +35,28 @@ from builder.workspace.state import log_file, log_writer, note_made
 
 _LINES_SHOWN = 25
 _LINES_DIAGNOSED = 5000
+_RESTARTS = 2
+
+
+class _LostImage(WorkError):
+    """Another program removed an image that the build was using."""
 
 
 def build_anew(
     workspace: Workspace, plan: BuildPlan, engine: Engine, options: BuildOptions, reporter: Reporter
 ) -> Built:
     """Build the image here, whatever the engine and the registry have under its name."""
+    # From the start, as the base may be gone too, and the builder would pull it with no check.
+    for _ in range(_RESTARTS):
+        with suppress(_LostImage):
+            return _obtain_and_build(workspace, plan, engine, options, reporter)
+        reporter.warn("an image was removed while the build used it, so the build starts again")
+    return _obtain_and_build(workspace, plan, engine, options, reporter)
+
+
+def _obtain_and_build(
+    workspace: Workspace, plan: BuildPlan, engine: Engine, options: BuildOptions, reporter: Reporter
+) -> Built:
     name, site = plan.recipe.name, workspace.site
     refuse_copied_secrets(plan.recipe, "the image", section="image")
     _refuse_copied_key(site, plan)
@@ -126,6 +143,11 @@ def _build(
         failure = builder(engine, plan, plan.context(labels), use_cache=not force, on_line=on_line)
         if failure:
             write(mask(failure.reason, secrets))
+    if failure and failure.has_lost_image:
+        raise _LostImage(
+            f"an image was removed while the build used it: {failure.reason}",
+            fix="build again when nothing else removes images from this engine",
+        )
     if failure:
         section = sections(failure.dockerfile_line)
         output = [line.text for line in recent if line.dockerfile_line == failure.dockerfile_line]

@@ -15,6 +15,9 @@ from builder.engine.lines import LineSplitter
 _PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 _STEP = re.compile(r"Step (\d+)/\d+ : ")
 _LOST_LAYER = re.compile(r"^failed to export image: .*: layer does not exist$")
+_LOST_IMAGE = re.compile(
+    r'(?:[\w .-]+: )*(?:No such image:|unable to find image|failed to [gs]et [a-z ]+) "?sha256:'
+)
 _BOOKKEEPING = re.compile(r" ---> |Removing intermediate container |Successfully (built|tagged) ")
 
 
@@ -29,6 +32,11 @@ class BuildLine(Struct, frozen=True):
 class BuildFailure(Struct, frozen=True):
     reason: str
     dockerfile_line: int
+
+    @property
+    def has_lost_image(self) -> bool:
+        """Whether an earlier step's image was removed: the classic builder does not hold them."""
+        return bool(_LOST_IMAGE.match(self.reason))
 
 
 class Builder(Protocol):
