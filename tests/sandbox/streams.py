@@ -1,16 +1,20 @@
 """Streams from the gateway at ADDRESS PORT until its input ends, and prints what each one said.
 
-The first line is the word of a first request. The long streams outlast a pod's notice.
+The first line has the first word of each model. The long streams outlast a pod's notice.
 """
 
 import json
 import ssl
 import sys
+import time
+from contextlib import suppress
 from functools import partial
 from http.client import HTTPSConnection
 from itertools import product
 
 from tests.up.traffic import KEY, Reply, without_a_break
+
+MODELS = ("chat", "alone")
 
 
 def word(model, length):
@@ -23,9 +27,20 @@ def word(model, length):
     return Reply(reply.status, reply.read().decode()).word
 
 
+def first_word(model):
+    """A pod is ready a moment before its Service leads to it."""
+    deadline = time.monotonic() + 30
+    while time.monotonic() < deadline:
+        with suppress(ConnectionRefusedError):
+            if (said := word(model, 1)).isalpha():
+                return said
+        time.sleep(0.2)
+    return word(model, 1)
+
+
 if __name__ == "__main__":
-    print(word("chat", 1), flush=True)
-    kinds = product(("chat", "alone"), (2, 20, 170, 180, 190))
+    print(*map(first_word, MODELS), flush=True)
+    kinds = product(MODELS, (2, 20, 170, 180, 190))
     with without_a_break(*(partial(word, *kind) for kind in kinds)) as words:
         sys.stdin.read()
     print(json.dumps(words))

@@ -171,7 +171,7 @@ def test_a_stack_answers_through_its_gateway_and_rolls_under_load(imgkit, cluste
         cluster.beside("tests.sandbox.name_server", *services),
         cluster.beside("tests.sandbox.streams", address(front), str(stack.port)) as clients,
     ):
-        assert clients.stdout.readline() == "one\n"
+        assert clients.stdout.readline() == "one one\n"
         old = cluster.kubectl("get", "pods", "-o=name").stdout.split()
         apply("two")
         cluster.kubectl("wait", "--for=delete", *(pod for pod in old if "-chat-" in pod))
