@@ -142,17 +142,17 @@ def _build(
     with reporter.activity(f"Building {plan.image}"), log_writer(log, reporter) as write:
         failure = builder(engine, plan, plan.context(labels), use_cache=not force, on_line=on_line)
         if failure:
-            write(mask(failure.reason, secrets))
+            write(masked_reason := mask(failure.reason, secrets))
     if failure and failure.has_lost_image:
         raise _LostImage(
-            f"an image was removed while the build used it: {failure.reason}",
+            f"an image was removed while the build used it: {masked_reason}",
             fix="build again when nothing else removes images from this engine",
         )
     if failure:
         section = sections(failure.dockerfile_line)
         output = [line.text for line in recent if line.dockerfile_line == failure.dockerfile_line]
         code = re.search(r"(?:non-zero code:|exit code:|exit status) (\d+)\s*$", failure.reason)
-        reason = f" with exit code {code[1]}" if code else f": {mask(failure.reason, secrets)}"
+        reason = f" with exit code {code[1]}" if code else f": {masked_reason}"
         own = plan.dockerfile.source
         in_own = f"{own}:{failure.dockerfile_line}" if own and failure.dockerfile_line else own
         error = WorkError(

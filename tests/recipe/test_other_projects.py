@@ -64,7 +64,6 @@ def rendered(imgkit, name):
 @pytest.fixture
 def repository(tmp_path):
     project = platform_at(tmp_path / "platform")
-    git(project.folder, "init", "--initial-branch", "main")
     project.first = commit(project.folder)
     project.address = f"git+file://{project.folder}"
     return project

@@ -78,7 +78,6 @@ def test_each_update_gets_one_pull_request(imgkit, busybox, registry, hub, step,
     imgkit("lock")
     shell_recipe(imgkit, f"127.0.0.1:{free_port()}/down:1")
     imgkit.write(".gitignore", ".*\n")
-    git(imgkit.folder, "init", "--initial-branch=main")
     start = commit(imgkit.folder)
     git(imgkit.folder, "init", "--bare", tmp_path / "origin")
     git(imgkit.folder, "remote", "add", "origin", tmp_path / "origin")
